@@ -1,0 +1,84 @@
+"""What a rule reports. Reporters, fixes and baselines know nothing else about the analysis."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+Severity = Literal["error", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Span:
+    """A range of one file. Lines and columns count code points from 1, and the end column is exclusive."""
+
+    path: Path
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+@dataclass(frozen=True, slots=True)
+class Related:
+    """Another place that takes part in a finding."""
+
+    span: Span
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Witness:
+    """An input that goes wrong. `replay` is plain JSON data for `kernlint confirm`, built only on request."""
+
+    text: str
+    values: Mapping[str, int]
+    replay: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """Replaces `old`, the text of `span` with its line ends read as LF, by `text`."""
+
+    span: Span
+    old: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Fix:
+    """Edits that apply together or not at all. A safe fix cannot change a correct result."""
+
+    safe: bool
+    edits: tuple[Edit, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One root cause. The engine fills in `rule`, `kernel` and `route` after a rule yields it."""
+
+    severity: Severity
+    span: Span
+    message: str
+    help: str = ""
+    label: str = ""
+    related: tuple[Related, ...] = ()
+    witness: Witness | None = None
+    fix: Fix | None = None
+    pedantic: bool = False
+    rule: str = ""
+    kernel: str | None = None
+    #: The whole functions that the witness passes through: callers, launcher, kernel and helpers.
+    route: tuple[Span, ...] = field(default=(), compare=False)
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        return (self.span, *(related.span for related in self.related))
+
+    @property
+    def files(self) -> frozenset[Path]:
+        """Checking any of these files reports the finding."""
+        return frozenset(span.path for span in (*self.spans, *self.route))

@@ -1,0 +1,19 @@
+"""What reviewing one file yields."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from kernlint.finding import Finding
+
+
+@dataclass(slots=True)
+class Outcome:
+    findings: list[Finding] = field(default_factory=list)
+    #: Tallies by name: kernels, launches, launches resolved, accesses, accesses safe, reported and undecided.
+    counts: Counter[str] = field(default_factory=Counter)
+    #: Why launches stayed unresolved and accesses undecided.
+    reasons: Counter[str] = field(default_factory=Counter)
+    #: One line for each kernel or launcher that passed a stated limit and was left out.
+    refusals: list[str] = field(default_factory=list)
