@@ -1,0 +1,1 @@
+"""Finding, reading and parsing files, and following names between them."""
