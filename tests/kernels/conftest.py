@@ -1,0 +1,31 @@
+"""Runs the kernels on the GPU if there is one, and under Triton's interpreter if not."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import pytest
+import torch
+
+# Triton reads this while it is imported and whenever it decorates a function.
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"
+
+
+@pytest.fixture(autouse=True)
+def seeded() -> Iterator[None]:
+    torch.manual_seed(0)
+    yield
+    torch.cuda.empty_cache()
+
+
+@pytest.fixture(autouse=True)
+def poisoned_allocations(monkeypatch: pytest.MonkeyPatch) -> None:
+    """Fill the launchers' buffers with NaN, so that an element which no program writes cannot pass by luck."""
+    new_empty = torch.Tensor.new_empty
+
+    def new_poisoned(like: torch.Tensor, *args: Any, **options: Any) -> torch.Tensor:
+        buffer = new_empty(like, *args, **options)
+        return buffer.fill_(torch.nan) if buffer.is_floating_point() else buffer
+
+    monkeypatch.setattr(torch.Tensor, "new_empty", new_poisoned)
