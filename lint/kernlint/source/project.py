@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,8 @@ _FOREIGN_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages"})
 _SPLIT_WORDS = bytes(c if chr(c).isalnum() or c == ord("_") or c > 127 else ord(" ") for c in range(256))
 #: Searching every file for one name costs about this many times less than indexing all names.
 _SEARCHES_BEFORE_INDEX = 25
+#: A larger file reads as empty, and checking it is refused.
+MOST_FILE_BYTES = 16 * 2**20
 
 
 def project_root(path: Path) -> Path:
@@ -26,6 +29,24 @@ def project_root(path: Path) -> Path:
     while (top / "__init__.py").is_file() and top != top.parent:
         top = top.parent
     return next(marked, top)
+
+
+def python_files(root: Path) -> Iterator[str]:
+    """The project's files on disk, as strings: a cached run has no time to make a `Path` of each."""
+    marked = any((root / mark).exists() for mark in _ROOT_MARKS)
+    return _python_files(_entries(str(root)), packages_only=not marked)
+
+
+def words(path: Path, data: bytes) -> set[bytes]:
+    """The names that a file mentions, in UTF-8."""
+    return set(_in_utf8(path, data).translate(_SPLIT_WORDS).split())
+
+
+def read_source(path: Path) -> bytes:
+    """Raises `OSError` for a file that cannot be read or is too large."""
+    if path.stat().st_size > MOST_FILE_BYTES:
+        raise OSError(errno.EFBIG, f"larger than the limit of {MOST_FILE_BYTES // 2**20} MiB")
+    return path.read_bytes()
 
 
 @dataclass(slots=True)
@@ -38,8 +59,17 @@ class Log:
 
 
 class Project:
-    def __init__(self, root: Path, overlay: Mapping[Path, bytes] | None = None) -> None:
+    """`recall` may know the answer to `mentions` from an earlier run, which saves reading every file."""
+
+    def __init__(
+        self,
+        root: Path,
+        overlay: Mapping[Path, bytes] | None = None,
+        recall: Callable[[str], tuple[Path, ...] | None] | None = None,
+    ) -> None:
         self.root = root
+        self._recall = recall
+        self._searches = 0
         self.overlay = dict(overlay or {})
         self.log = Log()
         self._data: dict[Path, bytes] = {}
@@ -52,8 +82,7 @@ class Project:
 
     @cached_property
     def files(self) -> tuple[Path, ...]:
-        marked = any((self.root / mark).exists() for mark in _ROOT_MARKS)
-        return tuple(sorted({*_python_files(self.root, packages_only=not marked), *self.overlay}))
+        return tuple(sorted({*map(Path, python_files(self.root)), *self.overlay}, key=str))
 
     def data(self, path: Path) -> bytes:
         """The file's bytes, or none if it cannot be read."""
@@ -76,50 +105,60 @@ class Project:
         """The files that hold `name` as a word, also in a string or comment."""
         self.log.names.add(name)
         if name not in self._mentions:
-            self._mentions[name] = tuple(self._search(name.encode()))
+            recalled = self._recall(name) if self._recall else None
+            self._mentions[name] = tuple(self._search(name.encode())) if recalled is None else recalled
         return self._mentions[name]
 
     def _read(self, path: Path) -> bytes:
         if path not in self._data:
             try:
-                self._data[path] = self.overlay[path] if path in self.overlay else path.read_bytes()
+                self._data[path] = self.overlay[path] if path in self.overlay else read_source(path)
             except OSError:
                 self._data[path] = b""
         return self._data[path]
 
     def _search(self, word: bytes) -> list[Path]:
-        if len(self._mentions) > _SEARCHES_BEFORE_INDEX:
+        self._searches += 1
+        if self._searches > _SEARCHES_BEFORE_INDEX:
             return self._index.get(word, [])
         whole = re.compile(word + rb"(?![\w\x80-\xff])(?<![\w\x80-\xff]" + word + rb")")
         return [path for path, data in self._searchable if word in data and whole.search(data)]
 
     @cached_property
     def _searchable(self) -> list[tuple[Path, bytes]]:
-        """Every file in UTF-8. Only one that declares an encoding can be in another."""
-        files = [(path, self._read(path)) for path in self.files]
-        return [(p, SourceFile(p, data).text.encode() if b"coding" in data[:200] else data) for p, data in files]
+        return [(path, _in_utf8(path, self._read(path))) for path in self.files]
 
     @cached_property
     def _index(self) -> dict[bytes, list[Path]]:
         index = defaultdict(list)
-        for path, data in self._searchable:
-            for word in set(data.translate(_SPLIT_WORDS).split()):
+        for path in self.files:
+            for word in words(path, self._read(path)):
                 index[word].append(path)
         return index
 
 
-def _python_files(folder: Path, *, packages_only: bool) -> Iterator[Path]:
-    """Leaves out hidden folders, virtual environments and projects of their own."""
+def _in_utf8(path: Path, data: bytes) -> bytes:
+    """Only a file that declares an encoding can be in another."""
+    return SourceFile(path, data).text.encode(errors="replace") if b"coding" in data[:200] else data
+
+
+def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
     try:
-        entries = list(os.scandir(folder))
+        with os.scandir(folder) as listing:
+            return {entry.name: entry for entry in listing}
     except OSError:
-        return
-    for entry in entries:
-        path = folder / entry.name
+        return {}
+
+
+def _python_files(entries: Mapping[str, os.DirEntry[str]], *, packages_only: bool) -> Iterator[str]:
+    """Leaves out hidden folders, virtual environments and projects of their own."""
+    for name, entry in entries.items():
         if not entry.is_dir(follow_symlinks=False):
-            if entry.name.endswith(".py") and os.path.isfile(entry):  # noqa: PTH113 (it never raises)
-                yield path
-        elif not entry.name.startswith(".") and entry.name not in _FOREIGN_FOLDERS:
-            foreign = any(os.path.lexists(path / mark) for mark in (*_ROOT_MARKS, "pyvenv.cfg"))
-            if not foreign and (not packages_only or os.path.lexists(path / "__init__.py")):
-                yield from _python_files(path, packages_only=False)
+            # Unlike the entry's own test, `isfile` does not raise on a loop of links.
+            if name.endswith(".py") and (entry.is_file(follow_symlinks=False) or os.path.isfile(entry)):  # noqa: PTH113
+                yield entry.path
+        elif not name.startswith(".") and name not in _FOREIGN_FOLDERS:
+            inside = _entries(entry.path)
+            foreign = any(mark in inside for mark in (*_ROOT_MARKS, "pyvenv.cfg"))
+            if not foreign and (not packages_only or "__init__.py" in inside):
+                yield from _python_files(inside, packages_only=False)

@@ -1,0 +1,49 @@
+"""The `kernlint` command. Each subcommand is a module with a `run(argv) -> int`."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+#: A subcommand's module is imported only when it runs.
+COMMANDS = {
+    "check": "review kernels and their launchers (the default)",
+    "explain": "show one rule's page, or the list of rules",
+}
+
+CLEAN, FINDINGS, TROUBLE = 0, 1, 2
+#: As a shell reports a program that these signals ended.
+_INTERRUPTED, _BROKEN_PIPE = 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes both streams as it exits, and would complain of the pipe again.
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        return _BROKEN_PIPE
+
+
+def _dispatch(argv: list[str]) -> int:
+    from kernlint.cli.terminal import complain
+    from kernlint.errors import UsageError
+    from kernlint.run.crash import Crash
+
+    command = argv.pop(0) if argv and argv[0] in COMMANDS else "check"
+    try:
+        status: int = importlib.import_module(f"{__name__}.{command}").run(argv)
+    except BrokenPipeError:
+        raise
+    except (UsageError, OSError) as error:
+        complain(str(error))
+    except Exception as error:
+        complain(str(Crash.of(error)))
+    else:
+        return status
+    return TROUBLE

@@ -1,0 +1,1 @@
+"""Applying the fixes that rules attach to their findings."""

@@ -1,0 +1,28 @@
+"""Which fixes can be applied together."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from kernlint.finding import Edit, Fix, Span
+
+
+def compatible(fixes: Iterable[Fix]) -> tuple[list[Fix], dict[Path, set[Edit]]]:
+    """The fixes taken, first come first served, and their edits. Two fixes may share an edit, such as an import."""
+    taken = []
+    edits: defaultdict[Path, set[Edit]] = defaultdict(set)
+    for fix in fixes:
+        own = [edit for edit in fix.edits if edit not in edits[edit.span.path]]
+        if not any(_collide(edit.span, other.span) for edit in own for other in edits[edit.span.path]):
+            taken.append(fix)
+            for edit in own:
+                edits[edit.span.path].add(edit)
+    return taken, {path: own for path, own in edits.items() if own}
+
+
+def _collide(one: Span, other: Span) -> bool:
+    """Touching counts: two insertions at one point have no right order."""
+    first, second = sorted((one, other))
+    return (second.line, second.column) <= (first.end_line, first.end_column)

@@ -1,0 +1,79 @@
+"""Fixing in memory, and linting the result, until nothing changes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Set
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernlint.finding import Fix
+from kernlint.fix.choose import compatible
+from kernlint.fix.splice import SpliceError, splice
+from kernlint.run.result import Result
+from kernlint.texts import Texts
+
+MOST_ROUNDS = 10
+
+#: Lints the checked files, with the given ones replaced.
+Lint = Callable[[Mapping[Path, bytes]], Result]
+
+
+@dataclass(frozen=True, slots=True)
+class Fixed:
+    contents: dict[Path, bytes]
+    applied: int
+    #: Of linting the new contents.
+    result: Result
+    #: The files that stay as they are although they have fixes, each with the reason.
+    abandoned: dict[Path, str]
+
+
+class _BrokenError(Exception):
+    def __init__(self, reasons: dict[Path, str]) -> None:
+        self.reasons = reasons
+
+
+def converge(lint: Lint, first: Result, originals: Texts, files: Set[Path], *, unsafe: bool) -> Fixed:
+    """Edits only `files`. When the fixes break one, starts again without it, so that no fix is left half applied."""
+    abandoned: dict[Path, str] = {}
+    while True:
+        editable = files - abandoned.keys() - first.unparsed - first.failures.keys()
+        try:
+            return Fixed(*_rounds(lint, first, originals, editable, unsafe), abandoned)
+        except _BrokenError as error:
+            abandoned |= error.reasons
+
+
+def applicable(result: Result, files: Set[Path], *, unsafe: bool) -> Iterator[Fix]:
+    for finding in result.findings:
+        fix = finding.fix
+        if fix and fix.edits and (fix.safe or unsafe) and all(edit.span.path in files for edit in fix.edits):
+            yield fix
+
+
+def _rounds(
+    lint: Lint, first: Result, originals: Texts, files: Set[Path], unsafe: bool
+) -> tuple[dict[Path, bytes], int, Result]:
+    contents: dict[Path, bytes] = {}
+    applied, result = 0, first
+    for _ in range(MOST_ROUNDS):
+        fixes, edits = compatible(applicable(result, files, unsafe=unsafe))
+        if not fixes:
+            return contents, applied, result
+        for path in sorted(edits):
+            try:
+                contents[path] = splice(contents.get(path, originals.data(path)), edits[path])
+            except SpliceError as error:
+                raise _BrokenError({path: str(error)}) from None
+        applied += len(fixes)
+        result = lint(contents)
+        if broken := result.unparsed & contents.keys():
+            raise _BrokenError(dict.fromkeys(broken, "the fixed file would not parse"))
+        if crashed := result.failures.keys() - first.failures.keys():
+            culprits = crashed & edits.keys() or edits.keys()
+            raise _BrokenError(
+                dict.fromkeys(culprits, f"linting the fixed file failed: {result.failures[min(crashed)]}")
+            )
+    if unsettled := compatible(applicable(result, files, unsafe=unsafe))[1]:
+        raise _BrokenError(dict.fromkeys(unsettled, f"its fixes were still changing it after {MOST_ROUNDS} rounds"))
+    return contents, applied, result

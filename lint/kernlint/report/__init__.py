@@ -1,0 +1,38 @@
+"""Output formats: one module each, with a `render(report) -> str`."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernlint.catalog import Catalog
+from kernlint.finding import Finding, Span
+from kernlint.paths import relative
+from kernlint.texts import Texts
+
+FORMATS = ("full", "concise", "json", "github", "markdown", "sarif", "rdjson", "gitlab")
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    #: Sorted by position.
+    findings: Sequence[Finding]
+    texts: Texts
+    catalog: Catalog
+    #: The folder that paths are shown from.
+    base: Path
+    color: bool = False
+
+    def path(self, span: Span) -> str:
+        return relative(span.path, self.base)
+
+    def place(self, span: Span) -> str:
+        return f"{self.path(span)}:{span.line}:{span.column}"
+
+
+def render(report: Report, output_format: str) -> str:
+    """Imports only the format that is asked for: the terminal's library is slow to load."""
+    text: str = importlib.import_module(f"{__name__}.{output_format}").render(report)
+    return text

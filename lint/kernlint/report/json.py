@@ -1,0 +1,38 @@
+"""One JSON array with all that is known of each finding."""
+
+from __future__ import annotations
+
+from kernlint.finding import Finding, Span
+from kernlint.report import Report
+from kernlint.report.escape import dump_json
+
+
+def render(report: Report) -> str:
+    return dump_json([_finding(finding, report) for finding in report.findings])
+
+
+def _finding(finding: Finding, report: Report) -> dict[str, object]:
+    witness, fix = finding.witness, finding.fix
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "pedantic": finding.pedantic,
+        "message": finding.message,
+        "help": finding.help,
+        "label": finding.label,
+        "kernel": finding.kernel,
+        **_span(finding.span, report),
+        "related": [{**_span(related.span, report), "label": related.label} for related in finding.related],
+        "witness": witness and {"text": witness.text, "values": dict(witness.values)},
+        "fix": fix and {"safe": fix.safe, "edits": [{**_span(e.span, report), "text": e.text} for e in fix.edits]},
+    }
+
+
+def _span(span: Span, report: Report) -> dict[str, object]:
+    return {
+        "path": report.path(span),
+        "line": span.line,
+        "column": span.column,
+        "end_line": span.end_line,
+        "end_column": span.end_column,
+    }

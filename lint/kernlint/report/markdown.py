@@ -1,0 +1,78 @@
+"""Every finding with its example and suggested diff, as Markdown for a job summary or a comment."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from kernlint.finding import Finding, Fix
+from kernlint.paths import relative
+from kernlint.report import Report
+from kernlint.report.escape import printable
+from kernlint.report.prose import counted, remarks, tally, worst_first
+from kernlint.report.suggestion import hunks
+
+#: GitHub drops a job summary of more than 1 MiB whole. This leaves room for the line that says what was cut.
+MOST_BYTES = 1_000_000
+_CODE_SPAN = re.compile(r"`([^`]+)`")
+_MARKUP = re.compile(r"[\\`*_\[\]<>&~|$!#@:]")
+
+
+def render(report: Report) -> str:
+    findings = worst_first(report.findings)
+    parts = [f"## kernlint: {tally(findings) or 'no findings'}\n"]
+    size = 0
+    for shown, finding in enumerate(findings):
+        section = "\n" + "\n\n".join(_blocks(finding, report)) + "\n"
+        size += len(section.encode())
+        if size > MOST_BYTES:
+            parts.append(f"\nThis page is full: {counted(len(findings) - shown, 'more finding')} did not fit.\n")
+            break
+        parts.append(section)
+    return "".join(parts)
+
+
+def _blocks(finding: Finding, report: Report) -> Iterator[str]:
+    span = finding.span
+    yield f"### {finding.severity} {_code(finding.rule)} at {_code(report.place(span))}"
+    yield f"**Finding:** {_prose(finding.message)}"
+    source = [report.texts.line(span.path, number) for number in range(span.line, span.end_line + 1)]
+    yield _fenced("python", [f"{number} | {line}" for number, line in enumerate(source, span.line)])
+    items = [
+        *(f"- {_code(report.place(related.span))}: {_prose(related.label)}" for related in finding.related),
+        *(f"- **{title.capitalize()}:** {_prose(text)}" for title, text in remarks(finding)),
+    ]
+    if items:
+        yield "\n".join(items)
+    if finding.fix:
+        yield "**Suggested fix:**" if finding.fix.safe else "**Suggested fix (unsafe):**"
+        yield _fenced("diff", list(_diff(finding.fix, report)))
+
+
+def _diff(fix: Fix, report: Report) -> Iterator[str]:
+    for hunk in hunks(fix, report.texts):
+        yield f"@@ {relative(hunk.path, report.base)}:{hunk.line} @@"
+        yield from (f"-{line}" for line in hunk.removed)
+        yield from (f"+{line}" for line in hunk.added)
+
+
+def _prose(text: str) -> str:
+    """Keeps the code spans of a message, and escapes all else."""
+    pieces = _CODE_SPAN.split(printable(text))
+    return "".join(_code(piece) if i % 2 else _MARKUP.sub(r"\\\g<0>", piece) for i, piece in enumerate(pieces))
+
+
+def _code(text: str) -> str:
+    fence = _fence(text, 1)
+    padding = " " if "`" in text else ""
+    return f"{fence}{padding}{printable(text)}{padding}{fence}"
+
+
+def _fenced(language: str, lines: Sequence[str]) -> str:
+    body = "\n".join(printable(line) for line in lines)
+    fence = _fence(body, 3)
+    return f"{fence}{language}\n{body}\n{fence}"
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -1,0 +1,34 @@
+"""The sentences that several formats share."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from kernlint.finding import SEVERITIES, Finding
+
+
+def counted(number: int, noun: str) -> str:
+    plural = noun + ("es" if noun.endswith(("x", "s", "ch")) else "s")
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def tally(findings: Iterable[Finding]) -> str:
+    """Such as "2 errors, 1 note"."""
+    counts = Counter(finding.severity for finding in findings)
+    return ", ".join(counted(counts[severity], severity) for severity in SEVERITIES if counts[severity])
+
+
+def remarks(finding: Finding) -> list[tuple[str, str]]:
+    """What follows the headline, as pairs of a title and a text."""
+    pairs = [("example", finding.witness.text if finding.witness else ""), ("help", finding.help)]
+    return [(title, text) for title, text in pairs if text]
+
+
+def paragraph(finding: Finding) -> list[str]:
+    """The headline and its remarks, a line each."""
+    return [finding.message, *(f"{title}: {text}" for title, text in remarks(finding))]
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (SEVERITIES.index(finding.severity), finding.pedantic))

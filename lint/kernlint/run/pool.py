@@ -1,0 +1,109 @@
+"""Worker processes that take one task at a time, so that a crash costs exactly the task that caused it.
+
+`concurrent.futures` will not do: one dead worker breaks its whole pool, and it cannot say which task was to blame.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import multiprocessing
+import signal
+import sys
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from multiprocessing.connection import Connection, wait
+from typing import Any, TypeVar
+
+from kernlint.run.crash import Crash
+
+Task = TypeVar("Task")
+Answer = TypeVar("Answer")
+
+#: A forked worker starts with what its parent has imported and read. Other systems cannot fork safely.
+_FORKS = sys.platform == "linux"
+
+
+def run_tasks(
+    work: Callable[[Task], Answer], tasks: Sequence[Task], jobs: int
+) -> Generator[tuple[Task, Answer | Crash], None, None]:
+    """Yields answers as they come. Close the iterator to stop the workers early."""
+    waiting = deque(tasks)
+    busy: dict[Any, tuple[_Worker, Task]] = {}
+    workers: list[_Worker] = []
+
+    def assign(worker: _Worker) -> None:
+        busy[worker.pipe] = (worker, waiting[0])
+        with contextlib.suppress(OSError):  # a worker that has died shows as such when it is waited for
+            worker.pipe.send(waiting.popleft())
+
+    try:
+        while waiting or busy:
+            while waiting and len(busy) < jobs:
+                with _interrupts_held():
+                    workers.append(_Worker(work, list(busy)))
+                assign(workers[-1])
+            for pipe in wait(list(busy)):
+                worker, task = busy.pop(pipe)
+                try:
+                    answer = worker.pipe.recv()
+                except (EOFError, OSError):
+                    answer = worker.post_mortem()
+                # A crash may have left the worker's shared state half built, so it gets no further task.
+                if waiting and not isinstance(answer, Crash):
+                    assign(worker)
+                else:
+                    worker.stop()
+                yield task, answer
+    finally:
+        for worker in workers:
+            worker.stop()
+
+
+class _Worker:
+    def __init__(self, work: Callable[[Any], object], other_pipes: list[Connection]) -> None:
+        context: Any = multiprocessing.get_context("fork" if _FORKS else "spawn")
+        self.pipe, theirs = context.Pipe()
+        inherited = [self.pipe, *other_pipes] if _FORKS else []
+        self._process = context.Process(target=_serve, args=(work, theirs, inherited), daemon=True)
+        self._process.start()
+        theirs.close()
+
+    def post_mortem(self) -> Crash:
+        self._process.join()
+        status = self._process.exitcode
+        cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        return Crash(f"the worker process died ({cause})")
+
+    def stop(self) -> None:
+        """A worker writes no files, so killing it loses nothing and skips the freeing of its syntax trees."""
+        self._process.kill()
+        self._process.join()
+        self.pipe.close()
+
+
+def _serve(work: Callable[[Any], object], pipe: Connection, inherited: Iterable[Connection]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # While any copy of the parent's end is open, a worker would not notice that the parent is gone.
+    for other in inherited:
+        other.close()
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            task = pipe.recv()
+            try:
+                answer = work(task)
+            except BaseException as error:  # a panic in the parser's Rust is no `Exception`
+                answer = Crash.of(error)
+            pipe.send(answer)
+
+
+@contextlib.contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A worker inherits the mask and keeps it: z3 would catch Ctrl-C itself, and give up on its query."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

@@ -1,0 +1,31 @@
+"""What one pass over a set of files yields."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kernlint.finding import Finding
+
+#: Names in `Result.counts`, beside those that the engine gives.
+SUPPRESSED = "findings suppressed"
+IN_BASELINE = "findings in the baseline"
+
+
+@dataclass(slots=True)
+class Result:
+    #: One place may have several findings of a rule, from different anchors.
+    findings: list[Finding] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    reasons: Counter[str] = field(default_factory=Counter)
+    #: By anchor: the kernels and launchers that passed a limit of the engine.
+    refusals: dict[Path, list[str]] = field(default_factory=dict)
+    #: Why a file could not be checked.
+    failures: dict[Path, str] = field(default_factory=dict)
+    #: The files that do not parse, whether or not that is reported.
+    unparsed: set[Path] = field(default_factory=set)
+    #: The checked files that may hold a suppression comment.
+    commented: set[Path] = field(default_factory=set)
+    #: The checked files whose findings may be incomplete, because a review near them crashed or was refused.
+    incomplete: set[Path] = field(default_factory=set)

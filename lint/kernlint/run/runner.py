@@ -1,0 +1,173 @@
+"""From a set of files to every finding that passes through one of them."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from kernlint.catalog import SYNTAX_ERROR
+from kernlint.config import Configuration
+from kernlint.run.codec import decode_finding
+from kernlint.run.crash import Crash
+from kernlint.run.plan import Plan
+from kernlint.run.result import Result
+from kernlint.run.store import CachePolicy
+from kernlint.run.tasks import Parsed, Task, Work
+from kernlint.run.workspace import Workspace
+from kernlint.source.project import project_root
+
+#: Given the number of tasks, opens a display and returns the function that counts one as done.
+Progress = Callable[[int], contextlib.AbstractContextManager[Callable[[], None]]]
+
+#: About how many files are parsed in the time that it takes to start a worker.
+_PARSES_PER_WORKER = 16
+
+
+class Runner:
+    """Serves all passes of one run, so that a later pass repeats only the reviews that its overlay changes."""
+
+    def __init__(
+        self,
+        config: Configuration,
+        cache: CachePolicy,
+        cache_key: str,
+        *,
+        jobs: int,
+        progress: Progress,
+        exact_counts: bool = False,
+    ) -> None:
+        """Only with `exact_counts` do the counts take in every anchor near the files, silent ones included."""
+        self._config = config
+        self._cache = cache
+        self._cache_key = cache_key
+        self._jobs = jobs
+        self._progress = progress
+        self._exact_counts = exact_counts
+        self._roots: dict[Path, Path] = {}
+        self._workspaces: dict[Path, Workspace] = {}
+
+    def run(
+        self,
+        files: Set[Path],
+        overlay: Mapping[Path, bytes],
+        *,
+        near: Set[Path] | None = None,
+        also_pedantic: frozenset[str] = frozenset(),
+    ) -> Result:
+        """With `near`, leaves out what cannot pass through one of those files as well."""
+        result = Result()
+        plans: dict[Path, Plan] = {}
+        tasks: list[Task] = []
+        own = self._by_root(files if near is None else files & near)
+        overlays, nearby = self._by_root(overlay), self._by_root(near or ())
+        for root, paths in self._by_root(files).items():
+            if near is not None and root not in nearby:
+                continue
+            plan = plans[root] = Plan(self._workspace(root), {p: overlay[p] for p in overlays[root]}, also_pedantic)
+            anchors = self._anchors(plan, paths)
+            tasks += plan.tasks(anchors if near is None else anchors & self._anchors(plan, nearby[root]))
+            tasks += _parse_tasks(plan, own[root], result)
+            result.commented |= {path for path in own[root] if plan.snapshot.facts(str(path)).may_suppress}
+        self._execute(tasks, plans, result)
+        for root, plan in plans.items():
+            _collect(plan, files, result)
+            if plan.crashes or any(review.refused for review in plan.reviews.values()):
+                result.incomplete.update(own[root])
+        self._drop_unparsed(plans, {path for paths in own.values() for path in paths}, result)
+        result.failures |= {path: str(crash) for plan in plans.values() for path, crash in plan.crashes.items()}
+        return result
+
+    def save(self) -> None:
+        for workspace in self._workspaces.values():
+            workspace.save()
+
+    def _by_root(self, paths: Iterable[Path]) -> defaultdict[Path, list[Path]]:
+        groups = defaultdict(list)
+        for path in sorted(paths, key=str):
+            folder = path.parent
+            if folder not in self._roots:
+                self._roots[folder] = project_root(path)
+            groups[self._roots[folder]].append(path)
+        return groups
+
+    def _workspace(self, root: Path) -> Workspace:
+        if root not in self._workspaces:
+            self._workspaces[root] = Workspace(root, self._cache.store(root, self._cache_key), self._config)
+        return self._workspaces[root]
+
+    def _anchors(self, plan: Plan, paths: Iterable[Path]) -> set[str]:
+        files = {str(path) for path in paths}
+        if not self._exact_counts and plan.bystanders_only(files):
+            return {file for file in files if plan.snapshot.facts(file).is_anchor}
+        return plan.anchors(files)
+
+    def _execute(self, tasks: Sequence[Task], plans: Mapping[Path, Plan], result: Result) -> None:
+        if not tasks:
+            return
+        from kernlint.run.pool import run_tasks
+
+        # Reviews go first, so that the short parses fill the gaps at the end.
+        tasks = sorted(tasks, key=lambda task: task.options is None)
+        reviews = sum(task.options is not None for task in tasks)
+        jobs = min(self._jobs, max(1, reviews + (len(tasks) - reviews) // _PARSES_PER_WORKER))
+        work = Work({root: plan.snapshot.project for root, plan in plans.items()})
+        with self._progress(len(tasks)) as advance, contextlib.closing(run_tasks(work, tasks, jobs)) as answers:
+            for task, answer in answers:
+                plan = plans[task.root]
+                if isinstance(answer, Crash):
+                    plan.crashes[task.path] = min(answer, plan.crashes.get(task.path, answer), key=str)
+                elif isinstance(answer, Parsed):
+                    plan.snapshot.index.syntax[answer.digest] = answer.error
+                    _note_syntax(task.path, answer.error, result)
+                else:
+                    plan.accept(task, answer)
+                advance()
+
+    def _drop_unparsed(self, plans: Mapping[Path, Plan], parsed: Set[Path], result: Result) -> None:
+        """A finding in a file that does not parse is a guess. That must not depend on whether the file was named."""
+        aside = Result()
+        others = self._by_root({span.path for finding in result.findings for span in finding.spans} - parsed)
+        tasks = [task for root in plans for task in _parse_tasks(plans[root], others[root], aside)]
+        self._execute(tasks, plans, aside)
+        result.unparsed |= aside.unparsed
+        result.findings = [
+            finding
+            for finding in result.findings
+            if finding.rule == SYNTAX_ERROR or result.unparsed.isdisjoint(span.path for span in finding.spans)
+        ]
+
+
+def _parse_tasks(plan: Plan, paths: Iterable[Path], result: Result) -> list[Task]:
+    """Records what is already known of the files' syntax, and returns the parses that are left to do."""
+    index, tasks = plan.snapshot.index, []
+    for path in paths:
+        facts = plan.snapshot.facts(str(path))
+        if facts.obstacle:
+            result.failures[path] = facts.obstacle
+        elif facts.digest in index.syntax:
+            _note_syntax(path, index.syntax[facts.digest], result)
+        else:
+            tasks.append(Task(index.root, path))
+    return tasks
+
+
+def _note_syntax(path: Path, encoded: dict[str, Any] | None, result: Result) -> None:
+    if encoded:
+        # The error is cached by content, and may have been found in a copy of the file.
+        error = decode_finding(encoded)
+        result.findings.append(replace(error, span=replace(error.span, path=path)))
+        result.unparsed.add(path)
+
+
+def _collect(plan: Plan, files: Set[Path], result: Result) -> None:
+    for anchor in sorted(plan.reviews):
+        outcome = plan.reviews[anchor].outcome()
+        result.findings += [finding for finding in outcome.findings if not files.isdisjoint(finding.files)]
+        result.counts += outcome.counts
+        result.reasons += outcome.reasons
+        if outcome.refusals:
+            result.refusals[Path(anchor)] = outcome.refusals

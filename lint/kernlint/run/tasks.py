@@ -1,0 +1,61 @@
+"""What a worker process does."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kernlint.options import Options
+from kernlint.run.codec import encode_finding
+from kernlint.run.mentions import joined
+from kernlint.run.reviews import Review
+from kernlint.run.snapshot import Inputs
+from kernlint.run.store import digest
+from kernlint.source.file import syntax_error
+from kernlint.source.project import Project
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """Review `path` under `options`; with none, only see whether it parses."""
+
+    root: Path
+    path: Path
+    options: Options | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Parsed:
+    #: Of the bytes that were parsed.
+    digest: str
+    error: dict[str, Any] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Reviewed:
+    review: Review
+    #: Rows for the table of mentions.
+    mentions: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """A worker keeps its projects from task to task, since anchors share the files that they parse."""
+
+    projects: Mapping[Path, Project]
+
+    def __call__(self, task: Task) -> Parsed | Reviewed:
+        project = self.projects[task.root]
+        project.reset_log()
+        data = project.data(task.path)
+        if task.options is None:
+            error = syntax_error(task.path, data)
+            return Parsed(digest(data), encode_finding(error) if error else None)
+
+        from kernlint.review import review_file
+
+        outcome = review_file(project, task.path, task.options)
+        inputs = Inputs.logged_by(project)
+        return Reviewed(Review.of(outcome, inputs), {name: joined(project.mentions(name)) for name in inputs.names})

@@ -1,0 +1,45 @@
+"""One project for the length of a run: its index, its cached reviews and the options of each of its files."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from kernlint.config import Configuration, Settings
+from kernlint.options import Options
+from kernlint.run.index import Index
+from kernlint.run.reviews import Reviews
+from kernlint.run.store import Store
+
+
+class Workspace:
+    def __init__(self, root: Path, store: Store, config: Configuration) -> None:
+        self.root = root
+        self.index = Index(root, store)
+        self._store = store
+        self._config = config
+        self._settings: dict[str, Settings] = {}
+        self._options: dict[Settings, Options] = {}
+        self._reviews: dict[Options, Reviews] = {}
+
+    def options(self, anchor: str, also_pedantic: frozenset[str]) -> Options:
+        """An anchor is reviewed under its own settings, whichever file led to it."""
+        folder = os.path.dirname(anchor)  # noqa: PTH120
+        if folder not in self._settings:
+            self._settings[folder] = self._config.of_folder(Path(folder))
+        settings = self._settings[folder]
+        if settings not in self._options:
+            self._options[settings] = settings.options(self.root)
+        options = self._options[settings]
+        return replace(options, pedantic=options.pedantic | also_pedantic & options.rules) if also_pedantic else options
+
+    def reviews(self, options: Options) -> Reviews:
+        if options not in self._reviews:
+            self._reviews[options] = Reviews(self._store, options)
+        return self._reviews[options]
+
+    def save(self) -> None:
+        self.index.save()
+        for reviews in self._reviews.values():
+            reviews.save(set(self.index.listing))
