@@ -26,12 +26,12 @@ class Base:
 
     @staticmethod
     def of(ref: str, folder: Path) -> Base:
-        top = Path(os.fsdecode(_git(folder, "rev-parse", "--show-toplevel").removesuffix(b"\n"))).resolve()
+        top = Path(os.fsdecode(git(folder, "rev-parse", "--show-toplevel").removesuffix(b"\n"))).resolve()
         verify = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
-        tip = _git(top, *verify, silence=f"`{ref}` is not a commit of this repository").decode().strip()
+        tip = git(top, *verify, silence=f"`{ref}` is not a commit of this repository").decode().strip()
         shallow = f"`{ref}` and HEAD have no common ancestor here; a shallow clone needs more history"
-        commit = _git(top, "merge-base", tip, "HEAD", silence=shallow).decode().strip()
-        rows = (row.split("\t", 1) for row in _fields(_git(top, "ls-tree", "-rz", commit)))
+        commit = git(top, "merge-base", tip, "HEAD", silence=shallow).decode().strip()
+        rows = (row.split("\t", 1) for row in _fields(git(top, "ls-tree", "-rz", commit)))
         entries = [(top / name, head.split()) for head, name in rows]
         blobs = {path: blob for path, (mode, _, blob) in entries if mode.startswith("100")}
         return Base(top, commit, blobs, frozenset(path for path, (_, kind, _) in entries if kind == "commit"))
@@ -39,9 +39,9 @@ class Base:
     def differences(self, checked: Set[Path]) -> dict[Path, Path]:
         """Each Python file that was edited, added, deleted or renamed since, with the name that it had then."""
         found = {path: path for path in checked - self.blobs.keys() if self.submodules.isdisjoint(path.parents)}
-        for name in _fields(_git(self.top, "ls-files", "-z", "--others", "--exclude-standard", "--", "*.py")):
+        for name in _fields(git(self.top, "ls-files", "-z", "--others", "--exclude-standard", "--", "*.py")):
             found[self.top / name] = self.top / name
-        fields = _fields(_git(self.top, "diff", "-z", "--name-status", "--find-renames", self.commit, "--"))
+        fields = _fields(git(self.top, "diff", "-z", "--name-status", "--find-renames", self.commit, "--"))
         for status in fields:
             old = self.top / next(fields)
             new = self.top / next(fields) if status[0] in "RC" else old
@@ -54,7 +54,7 @@ class Base:
         contents = dict.fromkeys(paths, b"")
         present = [path for path in contents if path in self.blobs]
         request = "".join(f"{self.blobs[path]}\n" for path in present).encode()
-        answer = io.BytesIO(_git(self.top, "cat-file", "--batch", stdin=request))
+        answer = io.BytesIO(git(self.top, "cat-file", "--batch", stdin=request))
         for path in present:
             size = answer.readline().split()[-1]
             if not size.isdigit():
@@ -67,7 +67,7 @@ def _fields(output: bytes) -> Iterator[str]:
     return map(os.fsdecode, output.split(b"\0")[:-1])
 
 
-def _git(folder: Path, *arguments: str, stdin: bytes = b"", silence: str = "git failed") -> bytes:
+def git(folder: Path, *arguments: str, stdin: bytes = b"", silence: str = "git failed") -> bytes:
     """`silence` is what a failure means when git itself says nothing."""
     try:
         done = subprocess.run(["git", *arguments], cwd=folder, input=stdin, capture_output=True, check=False)

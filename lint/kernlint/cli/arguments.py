@@ -22,7 +22,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     parser = _parser()
     # Options and paths may be mixed, but not every Python's parser then honours `--`.
     end = argv.index("--") if "--" in argv else len(argv)
-    args = parser.parse_intermixed_args(argv[:end])
+    args = parser.parse_intermixed_args([_as_path_if_file(argument) for argument in argv[:end]])
     args.paths = [*args.paths, *argv[end + 1 :]] or [STDIN if args.stdin_filename else "."]
     if (STDIN in args.paths or args.stdin_filename) and args.paths != [STDIN]:
         parser.error("standard input cannot be checked together with paths")
@@ -80,6 +80,12 @@ def _parser() -> Parser:
     add("--no-cache", action="store_true", help="neither read nor write the cache")
     add("--cache-dir", metavar="DIR", type=_real_path, help="keep the cache here and not in each project")
     return parser
+
+
+def _as_path_if_file(argument: str) -> str:
+    """pre-commit appends file names with no `--` before them, and one may start with a dash."""
+    is_file = argument.startswith("-") and argument.endswith(".py") and os.path.isfile(argument)  # noqa: PTH113
+    return f"./{argument}" if is_file else argument
 
 
 def _names(text: str) -> list[str]:

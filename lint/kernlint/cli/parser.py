@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from typing import NoReturn
 
 from kernlint import __version__
+from kernlint.cli.terminal import write
 from kernlint.errors import UsageError
 
 
@@ -17,3 +19,7 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message} (see --help)")
+
+    def _print_message(self, message: str, file: object = None) -> None:
+        """argparse's own would swallow a closed pipe, and Python would then complain of it on the way out."""
+        write(sys.stdout, message)
