@@ -29,15 +29,17 @@ class Changes:
 
     def lint(self, files: Set[Path], overlay: Mapping[Path, bytes]) -> Result:
         # A fix may edit a file that the change left alone: there the disk still holds the base revision.
-        near = {path for path in self._old_names if path in overlay or path.is_file()} | overlay.keys()
-        result = self._linter.lint(files, overlay, near)
+        changed = self._old_names.keys() | overlay.keys()
+        result = self._linter.lint(files, overlay)
         before, now = Texts(self._old_data), Texts(overlay)
         maps = {
             path: _line_map(before.lines(self._old_names.get(path, path)), now.lines(path))
-            for path in near & {span.path for finding in result.findings for span in finding.spans}
+            for path in changed & {span.path for finding in result.findings for span in finding.spans}
         }
         places = [self._old_place(finding, maps) for finding in result.findings]
-        known = self._ranks_at_base({place.path for place in places if place})
+        untouched = {place.path for place in places if place}
+        # With the same files as now, the cache answers for every anchor that read no changed file.
+        known = self._ranks_at_base(files | untouched) if untouched else {}
         result.findings = [
             finding
             for finding, place in zip(result.findings, places, strict=True)
@@ -59,7 +61,7 @@ class Changes:
         return replace(span, path=path, line=lines[span.line], end_line=lines[span.end_line])
 
     def _ranks_at_base(self, files: Set[Path]) -> dict[tuple[Span | None, str], tuple[bool, int]]:
-        findings = self._linter.lint(files, self._old_data).findings if files else []
+        findings = self._linter.lint(files, self._old_data).findings
         return {(finding.span, finding.rule): _rank(finding) for finding in sorted(findings, key=_rank, reverse=True)}
 
 

@@ -1,7 +1,10 @@
 """Settings: read from the closest `kernlint.toml` or `[tool.kernlint]`, then overridden by the command line."""
 
+# ruff: noqa: PTH113, PTH118, PTH120 (a cached run looks up thousands of files, and has no time for `pathlib`)
+
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -92,18 +95,19 @@ class Configuration:
         self.catalog = catalog
         self._overrides = overrides
         self._search = not overrides.isolated and overrides.config is None
-        self._by_folder: dict[Path, Settings] = {}
+        self._by_folder: dict[str, Settings] = {}
         self._fallback = self._overridden(self._named(overrides.config))
 
-    def of_file(self, path: Path) -> Settings:
-        return self.of_folder(path.parent)
+    def of_file(self, path: Path | str) -> Settings:
+        return self.of_folder(os.path.dirname(path))
 
-    def of_folder(self, folder: Path) -> Settings:
+    def of_folder(self, folder: Path | str) -> Settings:
         if not self._search:
             return self._fallback
-        if folder not in self._by_folder:
-            self._by_folder[folder] = self._closest(folder)
-        return self._by_folder[folder]
+        name = os.fspath(folder)
+        if name not in self._by_folder:
+            self._by_folder[name] = self._closest(name)
+        return self._by_folder[name]
 
     def _named(self, file: Path | None) -> Settings:
         if file is None:
@@ -113,12 +117,13 @@ class Configuration:
             raise UsageError(f"{relative(file)}: has no [tool.kernlint] table")
         return self._parsed(table, file)
 
-    def _closest(self, folder: Path) -> Settings:
+    def _closest(self, folder: str) -> Settings:
         for name in ("kernlint.toml", "pyproject.toml"):
-            file = folder / name
-            if _is_file(file) and (table := _read_table(file)) is not None:
-                return self._overridden(self._parsed(table, file))
-        return self._fallback if folder.parent == folder else self.of_folder(folder.parent)
+            file = os.path.join(folder, name)
+            if os.path.isfile(file) and (table := _read_table(Path(file))) is not None:
+                return self._overridden(self._parsed(table, Path(file)))
+        parent = os.path.dirname(folder)
+        return self._fallback if parent == folder else self.of_folder(parent)
 
     def _parsed(self, table: Mapping[str, Any], file: Path) -> Settings:
         try:
@@ -134,13 +139,6 @@ class Configuration:
             rules = _selection(given.select, given.ignore, self.catalog)
         pedantic = frozenset(self.catalog) if given.pedantic else settings.pedantic
         return replace(settings, rules=rules, pedantic=pedantic, fail_on=given.fail_on or settings.fail_on)
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:  # inside a folder that cannot be entered, which discovery reports
-        return False
 
 
 def _read_table(file: Path) -> Mapping[str, Any] | None:

@@ -20,8 +20,8 @@ class Linter:
         self._runner = runner
         self._config = config
 
-    def lint(self, files: Set[Path], overlay: Mapping[Path, bytes], near: Set[Path] | None = None) -> Result:
-        result = self._runner.run(files, overlay, near=near)
+    def lint(self, files: Set[Path], overlay: Mapping[Path, bytes]) -> Result:
+        result = self._runner.run(files, overlay)
         suppressions = Suppressions(Texts(overlay), self._config.catalog)
         findings = suppressions.unsuppressed(result.findings)
         result.counts[SUPPRESSED] = len(merge(result.findings)) - len(merge(findings))

@@ -18,6 +18,8 @@ _DOCUMENT = "files"
 _RACY_NANOSECONDS = 2 * 10**9
 #: With more changed files than this, searching afresh is quicker than updating the table of mentions.
 _MOST_RESCANS = 100
+#: Reading a file again costs about as much as writing the entries of this many, so a little news is not worth saving.
+_ENTRIES_PER_READ = 500
 
 
 class Facts(NamedTuple):
@@ -47,17 +49,28 @@ class Index:
         self._fresh: dict[str, tuple[str, Facts]] = {}
         #: By digest: the encoded syntax error of that content, or None if it parses.
         self.syntax: dict[str, Any] = dict(self._saved["syntax"])
+        before = self._saved["listing"]
+        self._changed = {file for file, now in self.listing.items() if not now or now != before.get(file)}
+        self._changed |= before.keys() - self.listing.keys()
+        self._read: set[str] = set()
         self.mentions = self._current_mentions()
 
     def facts(self, file: str) -> Facts:
         if file not in self._fresh:
             signature = self.listing.get(file) or self._signature(file)
             saved = self._saved["facts"].get(file)
-            unchanged = signature and saved and saved[0] == signature
-            self._fresh[file] = (signature, Facts(*saved[1]) if unchanged else _read_facts(Path(file)))
+            if signature and saved and saved[0] == signature:
+                self._fresh[file] = (signature, Facts(*saved[1]))
+            else:
+                self._fresh[file] = (signature, _read_facts(Path(file)))
+                self._read.add(file)
         return self._fresh[file][1]
 
     def save(self) -> None:
+        news = max(len(self._changed | self._read), len(self.syntax) - len(self._saved["syntax"]))
+        same_names = self.mentions.table.keys() == self._saved["mentions"].keys()
+        if same_names and news * _ENTRIES_PER_READ <= len(self.listing):
+            return
         facts = {file: saved for file, saved in self._saved["facts"].items() if file in self.listing}
         for file, (signature, fresh) in self._fresh.items():
             # Whether a file can be read also depends on who runs kernlint.
@@ -79,13 +92,10 @@ class Index:
         return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
     def _current_mentions(self) -> Mentions:
-        before = self._saved["listing"]
-        changed = [file for file, signature in self.listing.items() if not signature or signature != before.get(file)]
-        changed += before.keys() - self.listing.keys()
-        if len(changed) > _MOST_RESCANS or not self._saved["mentions"]:
+        if len(self._changed) > _MOST_RESCANS or not self._saved["mentions"]:
             return Mentions({})
         mentions = Mentions(dict(self._saved["mentions"]))
-        for file in changed:
+        for file in self._changed:
             mentions.rescan(file, Project(self.root).data(Path(file)) if file in self.listing else b"")
         return mentions
 

@@ -1,8 +1,13 @@
-"""Which anchors of a project bear on the checked files, and which of them the cache can answer for."""
+"""Which anchors of a project bear on the checked files, and which of them the cache can answer for.
+
+Tracing a file to its anchors can take seconds. When the cache knows nearly every anchor of the project, it is quicker
+to review the few others and see whose findings pass through the file. Both ways give the same output.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Set
+from itertools import islice
 from pathlib import Path
 
 from kernlint.run.crash import Crash
@@ -12,45 +17,34 @@ from kernlint.run.tasks import Reviewed, Task
 from kernlint.run.workspace import Workspace
 from kernlint.source.reach import anchors_for
 
-#: Tracing more files than this to their anchors reaches most of a project anyway, so all anchors are taken.
-MOST_TRACED_FILES = 200
+#: Tracing more files than this reaches most of a project anyway, so all of its anchors are taken.
+MOST_TRACED_FILES = 64
+#: Reviewing this many anchors on the off chance costs about as much as tracing.
+MOST_SPARE_REVIEWS = 16
 
 
 class Plan:
     """One project's part in one pass."""
 
-    def __init__(self, workspace: Workspace, overlay: Mapping[Path, bytes], also_pedantic: frozenset[str]) -> None:
+    def __init__(
+        self, workspace: Workspace, files: Set[str], overlay: Mapping[Path, bytes], also_pedantic: frozenset[str]
+    ) -> None:
         self.snapshot = Snapshot(workspace.index, overlay)
         self.reviews: dict[str, Review] = {}
-        self.crashes: dict[Path, Crash] = {}
+        self.crashes: dict[str, Crash] = {}
         self._workspace = workspace
+        self._files = files
         self._also_pedantic = also_pedantic
         self._looked_up: dict[str, Review | None] = {}
+        self._may_hold_strangers = False
 
-    def anchors(self, files: Set[str]) -> set[str]:
-        """Every anchor whose findings may pass through one of the files."""
-        own = {file for file in files if self.snapshot.facts(file).is_anchor}
-        if len(files) > MOST_TRACED_FILES:
-            return own | set(self._other_anchors(files))
-        if not any(self._other_anchors(files)):
-            return own
-        project = self.snapshot.project
-        for path in map(Path, sorted(files)):
-            try:
-                own |= {str(anchor) for anchor in anchors_for(project, path)}
-            except Exception as error:
-                self.crashes[path] = Crash.of(error)
-        self.snapshot.remember_mentions(project.log.names)
-        return own
+    def tasks(self, *, exact: bool) -> Iterator[Task]:
+        """Takes what the cache has, and yields the reviews that are left to do.
 
-    def bystanders_only(self, files: Set[str]) -> bool:
-        """Whether the cache shows that no anchor outside `files` has anything to say of them, which saves tracing."""
-        reviews = map(self._cached, self._other_anchors(files))
-        return all(review and not review.refused and files.isdisjoint(review.reach) for review in reviews)
-
-    def tasks(self, anchors: Set[str]) -> Iterator[Task]:
-        """Takes what the cache has, and yields the reviews that are left to do."""
-        for anchor in sorted(anchors):
+        With `exact`, the anchors taken do not depend on the cache, so neither does the sum of their counts.
+        """
+        own = {file for file in self._files if self.snapshot.facts(file).is_anchor}
+        for anchor in sorted(own | self._neighbours(exact)):
             if review := self._cached(anchor):
                 self.reviews[anchor] = review
             else:
@@ -62,8 +56,40 @@ class Plan:
         self.snapshot.mentions.table.update(answer.mentions)
         self._workspace.reviews(task.options).add(str(task.path), answer.review, self.snapshot)
 
-    def _other_anchors(self, files: Set[str]) -> Iterator[str]:
-        return (file for file in self.snapshot.files() - files if self.snapshot.facts(file).is_anchor)
+    def drop_strangers(self) -> None:
+        """A crash or a refusal has no findings to show whom it concerns, so only tracing can tell."""
+        troubled = {*self.crashes, *(anchor for anchor, review in self.reviews.items() if review.refused)} - self._files
+        if self._may_hold_strangers and troubled:
+            for anchor in troubled - self._traced():
+                self.crashes.pop(anchor, None)
+                self.reviews.pop(anchor, None)
+
+    def _neighbours(self, exact: bool) -> set[str]:
+        """At least the anchors outside the checked files whose findings pass through them."""
+        if len(self._files) > MOST_TRACED_FILES or not any(self._other_anchors()):
+            return set(self._other_anchors())
+        unknown = (anchor for anchor in self._other_anchors() if not self._cached(anchor))
+        if exact or any(islice(unknown, MOST_SPARE_REVIEWS, None)):
+            return self._traced()
+        self._may_hold_strangers = True
+        return {
+            anchor
+            for anchor, review in self._looked_up.items()
+            if not review or review.refused or not self._files.isdisjoint(review.reach)
+        }
+
+    def _traced(self) -> set[str]:
+        project, anchors = self.snapshot.project, set[str]()
+        for file in sorted(self._files):
+            try:
+                anchors.update(map(str, anchors_for(project, Path(file))))
+            except Exception as error:
+                self.crashes[file] = Crash.of(error)
+        self.snapshot.remember_mentions(project.log.names)
+        return anchors
+
+    def _other_anchors(self) -> Iterator[str]:
+        return (file for file in self.snapshot.files() - self._files if self.snapshot.facts(file).is_anchor)
 
     def _cached(self, anchor: str) -> Review | None:
         if anchor not in self._looked_up:

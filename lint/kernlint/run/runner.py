@@ -51,34 +51,27 @@ class Runner:
         self._workspaces: dict[Path, Workspace] = {}
 
     def run(
-        self,
-        files: Set[Path],
-        overlay: Mapping[Path, bytes],
-        *,
-        near: Set[Path] | None = None,
-        also_pedantic: frozenset[str] = frozenset(),
+        self, files: Set[Path], overlay: Mapping[Path, bytes], also_pedantic: frozenset[str] = frozenset()
     ) -> Result:
-        """With `near`, leaves out what cannot pass through one of those files as well."""
         result = Result()
         plans: dict[Path, Plan] = {}
         tasks: list[Task] = []
-        own = self._by_root(files if near is None else files & near)
-        overlays, nearby = self._by_root(overlay), self._by_root(near or ())
-        for root, paths in self._by_root(files).items():
-            if near is not None and root not in nearby:
-                continue
-            plan = plans[root] = Plan(self._workspace(root), {p: overlay[p] for p in overlays[root]}, also_pedantic)
-            anchors = self._anchors(plan, paths)
-            tasks += plan.tasks(anchors if near is None else anchors & self._anchors(plan, nearby[root]))
-            tasks += _parse_tasks(plan, own[root], result)
-            result.commented |= {path for path in own[root] if plan.snapshot.facts(str(path)).may_suppress}
+        checked, overlays = self._by_root(files), self._by_root(overlay)
+        for root, paths in checked.items():
+            replaced = {path: overlay[path] for path in overlays[root]}
+            plan = plans[root] = Plan(self._workspace(root), set(map(str, paths)), replaced, also_pedantic)
+            tasks += plan.tasks(exact=self._exact_counts)
+            tasks += _parse_tasks(plan, paths, result)
+            result.commented |= {path for path in paths if plan.snapshot.facts(str(path)).may_suppress}
         self._execute(tasks, plans, result)
         for root, plan in plans.items():
+            plan.drop_strangers()
             _collect(plan, files, result)
             if plan.crashes or any(review.refused for review in plan.reviews.values()):
-                result.incomplete.update(own[root])
-        self._drop_unparsed(plans, {path for paths in own.values() for path in paths}, result)
-        result.failures |= {path: str(crash) for plan in plans.values() for path, crash in plan.crashes.items()}
+                result.incomplete.update(checked[root])
+        self._drop_unparsed(plans, files, result)
+        for plan in plans.values():
+            result.failures |= {Path(file): str(crash) for file, crash in plan.crashes.items()}
         return result
 
     def save(self) -> None:
@@ -99,12 +92,6 @@ class Runner:
             self._workspaces[root] = Workspace(root, self._cache.store(root, self._cache_key), self._config)
         return self._workspaces[root]
 
-    def _anchors(self, plan: Plan, paths: Iterable[Path]) -> set[str]:
-        files = {str(path) for path in paths}
-        if not self._exact_counts and plan.bystanders_only(files):
-            return {file for file in files if plan.snapshot.facts(file).is_anchor}
-        return plan.anchors(files)
-
     def _execute(self, tasks: Sequence[Task], plans: Mapping[Path, Plan], result: Result) -> None:
         if not tasks:
             return
@@ -119,7 +106,8 @@ class Runner:
             for task, answer in answers:
                 plan = plans[task.root]
                 if isinstance(answer, Crash):
-                    plan.crashes[task.path] = min(answer, plan.crashes.get(task.path, answer), key=str)
+                    # Both tasks of a file may crash, in either order.
+                    plan.crashes[str(task.path)] = min(answer, plan.crashes.get(str(task.path), answer), key=str)
                 elif isinstance(answer, Parsed):
                     plan.snapshot.index.syntax[answer.digest] = answer.error
                     _note_syntax(task.path, answer.error, result)

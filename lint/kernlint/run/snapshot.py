@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -43,8 +44,10 @@ class Snapshot:
         for path, data in overlay.items():
             self.mentions.rescan(str(path), data)
         self.project = Project(index.root, overlay, self.mentions.recall)
-        self._exists: dict[str, bool] = {}
-        self._mention_digests: dict[str, str] = {}
+        # Reviews share most of their inputs, and there are tens of thousands to look up.
+        self._digest = functools.cache(lambda file: self.facts(file).digest)
+        self._exists = functools.cache(self._probe)
+        self._mention_digest = functools.cache(self._digest_mentions)
 
     def files(self) -> set[str]:
         return self.index.listing.keys() | self.replaced.keys()
@@ -54,8 +57,8 @@ class Snapshot:
 
     def agrees_with(self, inputs: Inputs) -> bool:
         return inputs.stamp == _stamp(
-            (self.facts(file).digest for file in inputs.read),
-            map(self._probe, inputs.probed),
+            map(self._digest, inputs.read),
+            map(self._exists, inputs.probed),
             map(self._mention_digest, inputs.names),
         )
 
@@ -65,15 +68,11 @@ class Snapshot:
                 self.mentions.table[name] = joined(self.project.mentions(name))
 
     def _probe(self, file: str) -> bool:
-        if file not in self._exists:
-            self._exists[file] = file in self.replaced or file in self.index.listing or os.access(file, os.F_OK)
-        return self._exists[file]
+        return file in self.replaced or file in self.index.listing or os.access(file, os.F_OK)
 
-    def _mention_digest(self, name: str) -> str:
-        if name not in self._mention_digests:
-            self.remember_mentions([name])
-            self._mention_digests[name] = digest(self.mentions.table[name])
-        return self._mention_digests[name]
+    def _digest_mentions(self, name: str) -> str:
+        self.remember_mentions([name])
+        return digest(self.mentions.table[name])
 
 
 def _stamp(contents: Iterable[str], existence: Iterable[bool], mentions: Iterable[str]) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,16 +18,12 @@ class Workspace:
         self.index = Index(root, store)
         self._store = store
         self._config = config
-        self._settings: dict[str, Settings] = {}
         self._options: dict[Settings, Options] = {}
         self._reviews: dict[Options, Reviews] = {}
 
     def options(self, anchor: str, also_pedantic: frozenset[str]) -> Options:
         """An anchor is reviewed under its own settings, whichever file led to it."""
-        folder = os.path.dirname(anchor)  # noqa: PTH120
-        if folder not in self._settings:
-            self._settings[folder] = self._config.of_folder(Path(folder))
-        settings = self._settings[folder]
+        settings = self._config.of_file(anchor)
         if settings not in self._options:
             self._options[settings] = settings.options(self.root)
         options = self._options[settings]
