@@ -11,19 +11,20 @@ from kernels.device import core_count
 
 Mode = Literal["pre", "post"]
 
-# Rows up to this width stay in registers and are read once. Wider ones are read three times, in blocks.
-MAX_RESIDENT_WIDTH = 16384
-WIDE_BLOCK = 4096
+# Rows up to this size stay in registers and are read once. Wider ones are read twice, in blocks.
+MAX_RESIDENT_BYTES = 65536
 MIN_TILE = 2048
-LANES_PER_WARP = 512
-PROGRAMS_PER_CORE = 2
+ELEMENTS_PER_WARP = 512
+MAX_WARPS = 32
+WIDE_BLOCK = 16384
+WIDE_WARPS = 16
 
 
 @triton.jit
-def _load_sum(x_rows, residual_rows, offs_n, stride_xn, stride_rn, mask):
+def _load_sum(x_rows, residual_rows, offs_n, stride_xn, stride_rn, mask, EVICTION: tl.constexpr):
     """Add in float32, then round to the input's type: the norm is of the sum that the caller gets back."""
-    x = tl.load(x_rows + offs_n * stride_xn, mask=mask, other=0.0)
-    residual = tl.load(residual_rows + offs_n * stride_rn, mask=mask, other=0.0)
+    x = tl.load(x_rows + offs_n * stride_xn, mask=mask, other=0.0, eviction_policy=EVICTION)
+    residual = tl.load(residual_rows + offs_n * stride_rn, mask=mask, other=0.0, eviction_policy=EVICTION)
     return (x.to(tl.float32) + residual.to(tl.float32)).to(x.dtype)
 
 
@@ -60,7 +61,9 @@ def _resident_rows_kernel(
     mask = (offs_m < n_rows) & (offs_n < width)
     offs_out = offs_m * width + offs_n
 
-    total = _load_sum(x_ptr + offs_m * stride_xm, residual_ptr + offs_m * stride_rm, offs_n, stride_xn, stride_rn, mask)
+    x_rows = x_ptr + offs_m * stride_xm
+    residual_rows = residual_ptr + offs_m * stride_rm
+    total = _load_sum(x_rows, residual_rows, offs_n, stride_xn, stride_rn, mask, EVICTION="")
     if sum_ptr is not None:
         tl.store(sum_ptr + offs_out, total, mask=mask)
 
@@ -95,25 +98,26 @@ def _wide_rows_kernel(
         x_row = x_ptr + row * stride_xm
         residual_row = residual_ptr + row * stride_rm
 
-        sums = tl.zeros((BLOCK_N,), tl.float32)
-        for start in range(0, width, BLOCK_N):
-            offs_n = start + lanes
-            sums += _load_sum(x_row, residual_row, offs_n, stride_xn, stride_rn, offs_n < width).to(tl.float32)
-        mean = tl.sum(sums) / width
-
-        squares = tl.zeros((BLOCK_N,), tl.float32)
+        # Merging each block's mean and squared deviations avoids the cancellation in `E[x^2] - E[x]^2`.
+        mean = 0.0
+        squares = 0.0
         for start in range(0, width, BLOCK_N):
             offs_n = start + lanes
             mask = offs_n < width
-            total = _load_sum(x_row, residual_row, offs_n, stride_xn, stride_rn, mask)
-            centred = tl.where(mask, total.to(tl.float32) - mean, 0.0)
-            squares += centred * centred
-        inverse_deviation = tl.rsqrt(tl.sum(squares) / width + eps)
+            values = _load_sum(x_row, residual_row, offs_n, stride_xn, stride_rn, mask, "evict_last").to(tl.float32)
+            count = tl.minimum(width - start, BLOCK_N).to(tl.float32)
+            block_mean = tl.sum(values) / count
+            centred = tl.where(mask, values - block_mean, 0.0)
+            shift = block_mean - mean
+            share = count / (start + count)
+            squares += tl.sum(centred * centred) + shift * shift * share * start
+            mean += shift * share
+        inverse_deviation = tl.rsqrt(squares / width + eps)
 
         for start in range(0, width, BLOCK_N):
             offs_n = start + lanes
             mask = offs_n < width
-            total = _load_sum(x_row, residual_row, offs_n, stride_xn, stride_rn, mask)
+            total = _load_sum(x_row, residual_row, offs_n, stride_xn, stride_rn, mask, "evict_first")
             if sum_ptr is not None:
                 tl.store(sum_ptr + row * width + offs_n, total, mask=mask)
             normed = (total.to(tl.float32) - mean) * inverse_deviation
@@ -180,20 +184,17 @@ def _launch(
     tensors = (x_rows, residual_rows, weight, bias, norm, total)
     strides = (*x_rows.stride(), *residual_rows.stride())
 
-    if width <= MAX_RESIDENT_WIDTH:
+    if width * x.element_size() <= MAX_RESIDENT_BYTES:
         block_n = triton.next_power_of_2(width)
         block_m = max(MIN_TILE // block_n, 1)
-        num_warps = min(block_m * block_n // LANES_PER_WARP, 16)
+        num_warps = min(block_m * block_n // ELEMENTS_PER_WARP, MAX_WARPS)
         _resident_rows_kernel[(triton.cdiv(n_rows, block_m),)](
             *tensors, n_rows, width, eps, *strides, BLOCK_M=block_m, BLOCK_N=block_n, num_warps=num_warps
         )
     else:
-        # Few rows are in flight at once, so the second and third reads of each come from the L2 cache.
-        programs = min(n_rows, PROGRAMS_PER_CORE * core_count(x.device))
+        # With one row in flight per core, and the eviction hints, the cache can serve each row's second read.
+        programs = min(n_rows, core_count(x.device))
         _wide_rows_kernel[(programs,)](*tensors, n_rows, width, eps, *strides, BLOCK_N=WIDE_BLOCK, num_warps=WIDE_WARPS)
-
-
-WIDE_WARPS = 16
 
 
 def _check_arguments(

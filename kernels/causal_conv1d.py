@@ -8,10 +8,14 @@ from kernels.arguments import check_indices, check_input, check_operand, check_w
 
 MIN_WIDTH = 2
 MAX_WIDTH = 4
-MAX_BLOCK_T = 2048
-TILE = 2048
-SHORT_TILE = 512
-NUM_WARPS = 4
+TILE = 1024
+MAX_BLOCK_T = 512
+NUM_WARPS = 2
+# A program walks this many steps, which spreads the cost of its taps and state: 143 µs, against 171 with 1024.
+CHUNK = 4096
+STEP_BLOCK_D = 256
+# The one-token kernel moves the state a step at a time, which pays only while the state is short.
+MAX_STEP_STATE = 8
 
 
 @triton.jit
@@ -30,26 +34,27 @@ def _collect(first, second, third, fourth):
 
 
 @triton.jit
-def _load_tap(weight_rows, stride_wk, mask_d, TAP: tl.constexpr):
-    return tl.load(weight_rows + tl.cast(TAP, tl.int64) * stride_wk, mask=mask_d, other=0.0).to(tl.float32)
+def _load_tap(weight_rows, stride_wk, mask_d, WIDTH: tl.constexpr, LAG: tl.constexpr):
+    """Load the tap that meets the input `LAG` steps back, or zeros if the filter is too short to have one."""
+    tap = tl.zeros(mask_d.shape, tl.float32)
+    if LAG < WIDTH:
+        column = tl.cast(WIDTH - 1 - LAG, tl.int64)
+        tap = tl.load(weight_rows + column * stride_wk, mask=mask_d, other=0.0).to(tl.float32)
+    return tap
 
 
 @triton.jit
-def _convolve(current, earlier, weight_rows, stride_wk, mask_d, WIDTH: tl.constexpr):
-    """Convolve a tile, given the same tile from four steps earlier.
+def _load_bias(bias_ptr, offs_d, mask_d):
+    bias = tl.zeros(mask_d.shape, tl.float32)
+    if bias_ptr is not None:
+        bias = tl.load(bias_ptr + offs_d, mask=mask_d, other=0.0).to(tl.float32)
+    return bias
 
-    A load shifted by one to three steps is misaligned and moves one element at a time. These two tiles load as
-    vectors, and between them each thread already holds every step that its outputs need.
-    """
-    x0, x1, x2, x3 = _deal(current.to(tl.float32))
-    _, back3, back2, back1 = _deal(earlier.to(tl.float32))
-    acc = _collect(x0, x1, x2, x3) * _load_tap(weight_rows, stride_wk, mask_d, WIDTH - 1)
-    acc += _collect(back1, x0, x1, x2) * _load_tap(weight_rows, stride_wk, mask_d, WIDTH - 2)
-    if WIDTH >= 3:
-        acc += _collect(back2, back1, x0, x1) * _load_tap(weight_rows, stride_wk, mask_d, WIDTH - 3)
-    if WIDTH >= 4:
-        acc += _collect(back3, back2, back1, x0) * _load_tap(weight_rows, stride_wk, mask_d, WIDTH - 4)
-    return acc
+
+@triton.jit
+def _load_steps(rows, offs_t, stride_t, mask_d, end):
+    """Load the given time steps, with zeros for those before the start or from `end` on."""
+    return tl.load(rows + offs_t * stride_t, mask=mask_d & (offs_t >= 0) & (offs_t < end), other=0.0)
 
 
 @triton.jit
@@ -60,18 +65,17 @@ def _advance_state(state_rows, x_rows, state_len, seq_len, stride_st, stride_xt,
     """
     for start in range(0, state_len, BLOCK_S):
         offs_s = start + tl.arange(0, BLOCK_S).to(tl.int64)[None, :]
-        mask = mask_d & (offs_s < state_len)
         source = offs_s + seq_len
-        is_kept = source < state_len
-        kept = tl.load(state_rows + source * stride_st, mask=mask & is_kept, other=0.0)
-        fresh = tl.load(x_rows + (source - state_len) * stride_xt, mask=mask & (source >= state_len), other=0.0)
+        kept = _load_steps(state_rows, source, stride_st, mask_d, state_len)
+        fresh = _load_steps(x_rows, source - state_len, stride_xt, mask_d, seq_len)
         # Every thread must have read the old state before any thread overwrites it.
         tl.debug_barrier()
-        tl.store(state_rows + offs_s * stride_st, tl.where(is_kept, kept, fresh), mask=mask)
+        steps = tl.where(source < state_len, kept, fresh)
+        tl.store(state_rows + offs_s * stride_st, steps, mask=mask_d & (offs_s < state_len))
 
 
 @triton.jit
-def _causal_conv1d_kernel(
+def _sequence_kernel(
     x_ptr,
     state_ptr,
     weight_ptr,
@@ -83,7 +87,85 @@ def _causal_conv1d_kernel(
     n_slots,
     state_len,
     dim_tiles,
-    time_tiles,
+    n_chunks,
+    stride_xb,
+    stride_xd,
+    stride_xt,
+    stride_sb,
+    stride_sd,
+    stride_st,
+    stride_wd,
+    stride_wk,
+    WIDTH: tl.constexpr,
+    SILU: tl.constexpr,
+    CHUNK: tl.constexpr,
+    BLOCK_D: tl.constexpr,
+    BLOCK_T: tl.constexpr,
+    BLOCK_S: tl.constexpr,
+):
+    """Convolve a block of channels over one chunk of time, a tile at a time."""
+    pid = tl.program_id(0)
+    chunk = (pid % n_chunks).to(tl.int64)
+    tile_d = (pid // n_chunks % dim_tiles).to(tl.int64)
+    batch = (pid // n_chunks // dim_tiles).to(tl.int64)
+    offs_d = tile_d * BLOCK_D + tl.arange(0, BLOCK_D)[:, None]
+    lanes_t = tl.arange(0, BLOCK_T).to(tl.int64)[None, :]
+    mask_d = offs_d < dim
+    first = chunk * CHUNK
+    last = tl.minimum(first + CHUNK, seq_len)
+
+    # A load shifted by one to three steps is misaligned and moves one element at a time. A tile and the same tile
+    # four steps earlier both load as vectors, and between them each thread holds every step that its outputs need.
+    x_rows = x_ptr + batch * stride_xb + offs_d * stride_xd
+    current = _load_steps(x_rows, first + lanes_t, stride_xt, mask_d, last)
+    earlier = _load_steps(x_rows, first + lanes_t - 4, stride_xt, mask_d, last)
+    weight_rows = weight_ptr + offs_d * stride_wd
+    tap0 = _load_tap(weight_rows, stride_wk, mask_d, WIDTH, 0)
+    tap1 = _load_tap(weight_rows, stride_wk, mask_d, WIDTH, 1)
+    tap2 = _load_tap(weight_rows, stride_wk, mask_d, WIDTH, 2)
+    tap3 = _load_tap(weight_rows, stride_wk, mask_d, WIDTH, 3)
+    bias = _load_bias(bias_ptr, offs_d, mask_d)
+
+    # Only the first chunk looks back past the input, so it alone reads the state and it alone writes it.
+    if chunk == 0:
+        slot = batch if indices_ptr is None else tl.load(indices_ptr + batch).to(tl.int64)
+        if (slot >= 0) & (slot < n_slots):
+            state_rows = state_ptr + slot * stride_sb + offs_d * stride_sd
+            history = _load_steps(state_rows, state_len + lanes_t - 4, stride_st, mask_d, state_len)
+            _advance_state(state_rows, x_rows, state_len, seq_len, stride_st, stride_xt, mask_d, BLOCK_S)
+            earlier = tl.where(lanes_t < 4, history, earlier)
+
+    out_rows = out_ptr + (batch * dim + offs_d) * seq_len
+    for start in range(first, last, BLOCK_T):
+        offs_t = start + lanes_t
+        x0, x1, x2, x3 = _deal(current.to(tl.float32))
+        _, back3, back2, back1 = _deal(earlier.to(tl.float32))
+        # The next tile is on its way while this one is computed.
+        current = _load_steps(x_rows, offs_t + BLOCK_T, stride_xt, mask_d, last)
+        earlier = _load_steps(x_rows, offs_t + BLOCK_T - 4, stride_xt, mask_d, last)
+
+        acc = bias + tap0 * _collect(x0, x1, x2, x3) + tap1 * _collect(back1, x0, x1, x2)
+        if WIDTH >= 3:
+            acc += tap2 * _collect(back2, back1, x0, x1)
+        if WIDTH >= 4:
+            acc += tap3 * _collect(back3, back2, back1, x0)
+        if SILU:
+            acc *= tl.sigmoid(acc)
+        tl.store(out_rows + offs_t, acc.to(out_ptr.dtype.element_ty), mask=mask_d & (offs_t < last))
+
+
+@triton.jit
+def _step_kernel(
+    x_ptr,
+    state_ptr,
+    weight_ptr,
+    bias_ptr,
+    indices_ptr,
+    out_ptr,
+    dim,
+    n_slots,
+    state_len,
+    dim_tiles,
     stride_xb,
     stride_xd,
     stride_xt,
@@ -95,41 +177,29 @@ def _causal_conv1d_kernel(
     WIDTH: tl.constexpr,
     SILU: tl.constexpr,
     BLOCK_D: tl.constexpr,
-    BLOCK_T: tl.constexpr,
-    BLOCK_S: tl.constexpr,
 ):
+    """Convolve a single time step for a block of channels."""
     pid = tl.program_id(0)
-    tile_t = pid % time_tiles
-    tile_d = pid // time_tiles % dim_tiles
-    batch = (pid // time_tiles // dim_tiles).to(tl.int64)
-    offs_d = tile_d.to(tl.int64) * BLOCK_D + tl.arange(0, BLOCK_D)[:, None]
-    offs_t = tile_t.to(tl.int64) * BLOCK_T + tl.arange(0, BLOCK_T)[None, :]
+    batch = (pid // dim_tiles).to(tl.int64)
+    offs_d = (pid % dim_tiles).to(tl.int64) * BLOCK_D + tl.arange(0, BLOCK_D)[:, None]
     mask_d = offs_d < dim
-    mask = mask_d & (offs_t < seq_len)
 
     x_rows = x_ptr + batch * stride_xb + offs_d * stride_xd
-    offs_earlier = offs_t - 4
-    current = tl.load(x_rows + offs_t * stride_xt, mask=mask, other=0.0)
-    mask_earlier = mask_d & (offs_earlier >= 0) & (offs_earlier < seq_len)
-    earlier = tl.load(x_rows + offs_earlier * stride_xt, mask=mask_earlier, other=0.0)
+    weight_rows = weight_ptr + offs_d * stride_wd
+    x = tl.load(x_rows, mask=mask_d, other=0.0).to(tl.float32)
+    acc = _load_bias(bias_ptr, offs_d, mask_d) + x * _load_tap(weight_rows, stride_wk, mask_d, WIDTH, 0)
 
-    # Only the first time tile looks back past the input, so it alone reads the state and it alone writes it.
-    if tile_t == 0:
-        slot = batch if indices_ptr is None else tl.load(indices_ptr + batch).to(tl.int64)
-        if (slot >= 0) & (slot < n_slots):
-            state_rows = state_ptr + slot * stride_sb + offs_d * stride_sd
-            offs_history = state_len + offs_earlier
-            mask_history = mask_d & (offs_history >= 0) & (offs_history < state_len)
-            history = tl.load(state_rows + offs_history * stride_st, mask=mask_history, other=0.0)
-            earlier = tl.where(offs_earlier < 0, history, earlier)
-            _advance_state(state_rows, x_rows, state_len, seq_len, stride_st, stride_xt, mask_d, BLOCK_S)
+    slot = batch if indices_ptr is None else tl.load(indices_ptr + batch).to(tl.int64)
+    if (slot >= 0) & (slot < n_slots):
+        state_rows = state_ptr + slot * stride_sb + offs_d * stride_sd
+        for lag in tl.static_range(1, WIDTH):
+            past = tl.load(state_rows + tl.cast(state_len - lag, tl.int64) * stride_st, mask=mask_d, other=0.0)
+            acc += past.to(tl.float32) * _load_tap(weight_rows, stride_wk, mask_d, WIDTH, lag)
+        _advance_state(state_rows, x_rows, state_len, 1, stride_st, stride_xt, mask_d, BLOCK_S=1)
 
-    acc = _convolve(current, earlier, weight_ptr + offs_d * stride_wd, stride_wk, mask_d, WIDTH)
-    if bias_ptr is not None:
-        acc += tl.load(bias_ptr + offs_d, mask=mask_d, other=0.0).to(tl.float32)
     if SILU:
         acc *= tl.sigmoid(acc)
-    tl.store(out_ptr + (batch * dim + offs_d) * seq_len + offs_t, acc.to(out_ptr.dtype.element_ty), mask=mask)
+    tl.store(out_ptr + batch * dim + offs_d, acc.to(out_ptr.dtype.element_ty), mask=mask_d)
 
 
 def causal_conv1d_update(
@@ -164,34 +234,48 @@ def causal_conv1d_update(
     if x.numel() == 0:
         return out
 
-    block_t = min(max(triton.next_power_of_2(seq_len), MAX_WIDTH), MAX_BLOCK_T)
-    block_d = max((SHORT_TILE if seq_len < 64 else TILE) // block_t, 1)
-    dim_tiles = triton.cdiv(dim, block_d)
-    time_tiles = triton.cdiv(seq_len, block_t)
+    if bias is not None:
+        bias = bias.contiguous()
+    if state_indices is not None:
+        state_indices = state_indices.contiguous()
+    tensors = (x, state, weight, bias, state_indices, out)
+    strides = (*x.stride(), *state.stride(), *weight.stride())
     with torch.cuda.device_of(x):
-        _causal_conv1d_kernel[(batch * dim_tiles * time_tiles,)](
-            x,
-            state,
-            weight,
-            None if bias is None else bias.contiguous(),
-            None if state_indices is None else state_indices.contiguous(),
-            out,
-            dim,
-            seq_len,
-            n_slots,
-            state_len,
-            dim_tiles,
-            time_tiles,
-            *x.stride(),
-            *state.stride(),
-            *weight.stride(),
-            WIDTH=weight.shape[1],
-            SILU=silu,
-            BLOCK_D=block_d,
-            BLOCK_T=block_t,
-            BLOCK_S=min(triton.next_power_of_2(state_len), block_t),
-            num_warps=NUM_WARPS,
-        )
+        if seq_len == 1 and state_len <= MAX_STEP_STATE:
+            dim_tiles = triton.cdiv(dim, STEP_BLOCK_D)
+            _step_kernel[(batch * dim_tiles,)](
+                *tensors,
+                dim,
+                n_slots,
+                state_len,
+                dim_tiles,
+                *strides,
+                WIDTH=weight.shape[1],
+                SILU=silu,
+                BLOCK_D=STEP_BLOCK_D,
+            )
+        else:
+            block_t = min(max(triton.next_power_of_2(seq_len), 4), MAX_BLOCK_T)
+            block_d = TILE // block_t
+            dim_tiles = triton.cdiv(dim, block_d)
+            n_chunks = triton.cdiv(seq_len, CHUNK)
+            _sequence_kernel[(batch * dim_tiles * n_chunks,)](
+                *tensors,
+                dim,
+                seq_len,
+                n_slots,
+                state_len,
+                dim_tiles,
+                n_chunks,
+                *strides,
+                WIDTH=weight.shape[1],
+                SILU=silu,
+                CHUNK=CHUNK,
+                BLOCK_D=block_d,
+                BLOCK_T=block_t,
+                BLOCK_S=min(triton.next_power_of_2(state_len), block_t),
+                num_warps=NUM_WARPS,
+            )
     return out
 
 

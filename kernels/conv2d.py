@@ -10,14 +10,14 @@ from kernels.device import core_count
 
 # A descriptor's base and outer strides must be multiples of this many bytes.
 ALIGNMENT = 16
-TILE_PIXELS = 128
+TILE_PIXELS = 256
 MAX_BLOCK_W = 16
-MAX_BLOCK_O = 256
+MAX_BLOCK_O = 128
 MAX_BLOCK_C = 64
+MIN_DOT = 16
 NUM_WARPS = 8
+# Three stages and the output tile take 208 of Hopper's 227 KiB of shared memory.
 NUM_STAGES = 3
-PERSIST = 1
-FLATTEN = True
 
 
 @triton.jit
@@ -40,31 +40,32 @@ def _conv2d_kernel(
     BLOCK_W: tl.constexpr,
     BLOCK_O: tl.constexpr,
     BLOCK_C: tl.constexpr,
-    FLATTEN: tl.constexpr,
 ):
-    for tile in tl.range(tl.program_id(0), n_tiles, tl.num_programs(0), flatten=FLATTEN):
+    # Flattening lets the next tile's loads start while this tile is stored.
+    for tile in tl.range(tl.program_id(0), n_tiles, tl.num_programs(0), flatten=True):
         start_o = tile % o_tiles * BLOCK_O
         start_w = tile // o_tiles % w_tiles * BLOCK_W
         start_h = tile // o_tiles // w_tiles % h_tiles * BLOCK_H
         image = tile // o_tiles // w_tiles // h_tiles
 
         # One loop over taps and channel blocks keeps the load pipeline full from one tap to the next.
-        acc = tl.zeros((BLOCK_H * BLOCK_W, BLOCK_O), tl.float32)
+        acc = tl.zeros((BLOCK_O, BLOCK_H * BLOCK_W), tl.float32)
         for step in range(KERNEL_H * KERNEL_W * C_TILES):
             start_c = step % C_TILES * BLOCK_C
             tap_w = step // C_TILES % KERNEL_W
             tap_h = step // C_TILES // KERNEL_W
             # A descriptor reads zeros outside its tensor, which gives both the padding and the ragged edges.
             pixels = x_desc.load([image, start_h + tap_h - pad_h, start_w + tap_w - pad_w, start_c])
-            filters = weight_desc.load([start_o, tap_h, tap_w, start_c])
+            filters = weight_desc.load([tap_h, tap_w, start_o, start_c])
             pixels = tl.reshape(pixels, (BLOCK_H * BLOCK_W, BLOCK_C))
             filters = tl.reshape(filters, (BLOCK_O, BLOCK_C))
-            acc = tl.dot(pixels, tl.trans(filters), acc, input_precision="ieee")
+            # On the left, the reshaped pixel tile would pass through registers, which measured 6% slower at best.
+            acc = tl.dot(filters, tl.trans(pixels), acc, input_precision="ieee")
 
         if bias_ptr is not None:
             offs_o = start_o + tl.arange(0, BLOCK_O)
-            acc += tl.load(bias_ptr + offs_o, mask=offs_o < out_channels, other=0.0).to(tl.float32)[None, :]
-        result = tl.reshape(acc.to(out_desc.dtype), (1, BLOCK_H, BLOCK_W, BLOCK_O))
+            acc += tl.load(bias_ptr + offs_o, mask=offs_o < out_channels, other=0.0).to(tl.float32)[:, None]
+        result = tl.reshape(tl.trans(acc.to(out_desc.dtype)), (1, BLOCK_H, BLOCK_W, BLOCK_O))
         out_desc.store([image, start_h, start_w, start_o], result)
 
 
@@ -89,8 +90,8 @@ def conv2d(
 
     # float32 tiles take twice the shared memory, so they get half the channels.
     shrink = x.element_size() // 2
-    block_c = min(max(triton.next_power_of_2(channels), 16), MAX_BLOCK_C // shrink)
-    block_o = min(max(triton.next_power_of_2(out_channels), 16), MAX_BLOCK_O // shrink)
+    block_c = min(max(triton.next_power_of_2(channels), MIN_DOT), MAX_BLOCK_C // shrink)
+    block_o = min(max(triton.next_power_of_2(out_channels), MIN_DOT), MAX_BLOCK_O // shrink)
     block_w = min(triton.next_power_of_2(out_w), MAX_BLOCK_W)
     block_h = TILE_PIXELS // block_w
     h_tiles = triton.cdiv(out_h, block_h)
@@ -98,11 +99,11 @@ def conv2d(
     o_tiles = triton.cdiv(out_channels, block_o)
     n_tiles = batch * h_tiles * w_tiles * o_tiles
     pixels = as_descriptor_operand(x.permute(0, 2, 3, 1))
-    filters = as_descriptor_operand(weight.permute(0, 2, 3, 1))
+    filters = as_descriptor_operand(weight.permute(2, 3, 0, 1))
     with torch.cuda.device_of(x):
-        _conv2d_kernel[(min(n_tiles, PERSIST * core_count(x.device)),)](
+        _conv2d_kernel[(min(n_tiles, core_count(x.device)),)](
             TensorDescriptor.from_tensor(pixels, [1, block_h, block_w, block_c]),
-            TensorDescriptor.from_tensor(filters, [block_o, 1, 1, block_c]),
+            TensorDescriptor.from_tensor(filters, [1, 1, block_o, block_c]),
             TensorDescriptor.from_tensor(out, [1, block_h, block_w, block_o]),
             None if bias is None else bias.contiguous(),
             out_channels,
@@ -119,7 +120,6 @@ def conv2d(
             BLOCK_W=block_w,
             BLOCK_O=block_o,
             BLOCK_C=block_c,
-            FLATTEN=FLATTEN,
             num_warps=NUM_WARPS,
             num_stages=NUM_STAGES,
         )

@@ -18,9 +18,11 @@ MAX_BLOCK_G = 64
 MIN_DOT = 16
 MAX_BLOCK_N = 128
 TILE_BYTES = 16384
+# Small tiles want few warps: 16 keys of 128 bfloat16 values take 1447 µs with one warp, and 1975 with four.
+BYTES_PER_WARP = 4096
+MAX_WARPS = 4
 MAX_SPLITS = 128
-PROGRAMS_PER_CORE = 8
-NUM_WARPS = 4
+PROGRAMS_PER_CORE = 12
 NUM_STAGES = 3
 INT32_LIMIT = 2**31
 
@@ -79,8 +81,8 @@ def _attend_split_kernel(
     q = tl.load(q_ptr + batch * stride_qb + offs_h[:, None] * stride_qh + offs_d * stride_qd, mask=mask_q, other=0.0)
 
     # Each sequence shares out its own length, in whole tiles, so a generous table leaves no split idle.
-    length = tl.minimum(tl.load(lengths_ptr + batch).to(tl.int64), tl.cast(table_width, tl.int64) * PAGE_SIZE)
-    length = tl.maximum(length, 0)
+    capacity = tl.cast(table_width, tl.int64) * PAGE_SIZE
+    length = tl.minimum(tl.maximum(tl.load(lengths_ptr + batch).to(tl.int64), 0), capacity)
     split_len = tl.cdiv(length, n_splits * BLOCK_N) * BLOCK_N
     first = split * split_len
     last = tl.minimum(first + split_len, length)
@@ -171,7 +173,8 @@ def paged_attention(
         scale: the factor on the scores, by default `head dim ** -0.5`.
         splits: how many programs share a sequence, by default enough to fill the device.
         addressing: `"lane"` gives every key its own 64-bit address. `"page"` moves one 64-bit base from tile to tile
-            and adds 32-bit lanes, which needs pages of a multiple of 16 keys. By default, the faster that applies.
+            and adds 32-bit lanes, which needs pages of a multiple of 16 keys. The default is `"page"`, the
+            faster, unless it does not apply or would cut a tile to under 4 KiB.
         validate: whether to check the values in `page_table` and `lengths`. That waits for the GPU, so turn it off
             in a CUDA graph.
     """
@@ -184,8 +187,8 @@ def paged_attention(
     group = q_heads // kv_heads
     block_g = min(max(triton.next_power_of_2(group), MIN_DOT), MAX_BLOCK_G)
     block_d = max(triton.next_power_of_2(head_dim), MIN_DOT)
-    block_n = min(TILE_BYTES // (block_d * q.element_size()), MAX_BLOCK_N)
-    page_base, block_n = _choose_addressing(addressing, k_pool, v_pool, block_n)
+    key_bytes = block_d * q.element_size()
+    page_base, block_n = _choose_addressing(addressing, k_pool, v_pool, key_bytes)
     out = q.new_empty(q.shape)
     if batch == 0:
         return out
@@ -222,7 +225,7 @@ def paged_attention(
             BLOCK_G=block_g,
             BLOCK_N=block_n,
             BLOCK_D=block_d,
-            num_warps=NUM_WARPS,
+            num_warps=min(triton.cdiv(max(block_n, block_g) * key_bytes, BYTES_PER_WARP), MAX_WARPS),
             num_stages=NUM_STAGES,
         )
         _merge_splits_kernel[(batch * q_heads,)](
@@ -256,23 +259,25 @@ def paged_attention_reference(
 
 
 def _choose_addressing(
-    addressing: Addressing | None, k_pool: torch.Tensor, v_pool: torch.Tensor, block_n: int
+    addressing: Addressing | None, k_pool: torch.Tensor, v_pool: torch.Tensor, key_bytes: int
 ) -> tuple[bool, int]:
-    """Return whether to address by page, and the keys per tile: at most `block_n`."""
-    page_size = k_pool.shape[1]
-    lanes_fit = _page_span(k_pool) < INT32_LIMIT and _page_span(v_pool) < INT32_LIMIT
-    if addressing is None:
-        return lanes_fit and page_size % block_n == 0, block_n
-    if addressing == "lane":
-        return False, block_n
-    if addressing != "page":
+    """Return whether to address by page, and the number of keys in a tile."""
+    if addressing not in (None, "lane", "page"):
         raise ValueError(f"addressing must be 'lane', 'page' or None, got {addressing!r}")
-    if not lanes_fit:
-        raise ValueError("addressing='page' needs each page to span fewer than 2^31 elements of its pool")
-    for keys in (128, 64, 32, MIN_DOT):
-        if keys <= block_n and page_size % keys == 0:
-            return True, keys
-    raise ValueError(f"addressing='page' needs a page size that is a multiple of {MIN_DOT}, got {page_size}")
+    page_size = k_pool.shape[1]
+    block_n = min(TILE_BYTES // key_bytes, MAX_BLOCK_N)
+    lanes_fit = _page_span(k_pool) < INT32_LIMIT and _page_span(v_pool) < INT32_LIMIT
+    if addressing == "page":
+        if not lanes_fit:
+            raise ValueError("addressing='page' needs each page to span fewer than 2^31 elements of its pool")
+        if page_size % MIN_DOT != 0:
+            raise ValueError(f"addressing='page' needs a page size that is a multiple of {MIN_DOT}, got {page_size}")
+    if addressing != "lane" and lanes_fit:
+        for keys in (128, 64, 32, MIN_DOT):
+            is_wanted = addressing == "page" or keys * key_bytes >= BYTES_PER_WARP
+            if is_wanted and keys <= block_n and page_size % keys == 0:
+                return True, keys
+    return False, block_n
 
 
 def _page_span(pool: torch.Tensor) -> int:

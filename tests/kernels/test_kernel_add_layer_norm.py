@@ -2,12 +2,14 @@ from typing import Any
 
 import pytest
 import torch
-from sample_tensors import DTYPES, LAYOUTS, ON_GPU, assert_matches, needs_large_gpu, sample
+from sample_tensors import DEVICE, DTYPES, LAYOUTS, ON_GPU, assert_matches, needs_large_gpu, sample
 
-from kernels.add_layer_norm import MAX_RESIDENT_WIDTH, PROGRAMS_PER_CORE, Mode, add_layer_norm, add_layer_norm_reference
+from kernels.add_layer_norm import MAX_RESIDENT_BYTES, Mode, add_layer_norm, add_layer_norm_reference
 from kernels.device import FALLBACK_CORES, core_count
 
-WIDE = MAX_RESIDENT_WIDTH + 37
+# The widest 16-bit row that stays in registers, and a width that is read in blocks at any precision.
+RESIDENT = MAX_RESIDENT_BYTES // 2
+WIDE = RESIDENT + 37
 
 
 def check(x: torch.Tensor, residual: torch.Tensor, weight: torch.Tensor | None, bias: torch.Tensor | None) -> None:
@@ -21,7 +23,7 @@ def check(x: torch.Tensor, residual: torch.Tensor, weight: torch.Tensor | None, 
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
-@pytest.mark.parametrize("shape", [(1,), (70, 33), (2, 3, 1000), (2, 1, 2, 4096), (2, WIDE)], ids=str)
+@pytest.mark.parametrize("shape", [(1,), (70, 33), (2, 3, 1000), (2, 1, 2, 4096), (2, RESIDENT), (2, WIDE)], ids=str)
 def test_matches_reference(shape: tuple[int, ...], dtype: torch.dtype) -> None:
     # A mean far from zero shows padding lanes that leak into the variance.
     x, residual = sample(*shape, dtype=dtype) + 3, sample(*shape, dtype=dtype)
@@ -60,8 +62,13 @@ def test_modes(width: int, mode: Mode) -> None:
 
 
 def test_more_wide_rows_than_programs() -> None:
-    n_rows = PROGRAMS_PER_CORE * core_count(sample(1).device) + 3
+    n_rows = core_count(sample(1).device) + 3
     check(sample(n_rows, WIDE), sample(n_rows, WIDE), None, None)
+
+
+def test_wide_row_whose_blocks_have_different_means() -> None:
+    ramp = torch.linspace(20, 60, WIDE, device=DEVICE)
+    check(sample(2, WIDE), ramp.expand(2, WIDE), None, None)
 
 
 def test_core_count() -> None:
@@ -94,7 +101,7 @@ def test_bad_arguments(change: dict[str, Any], message: str) -> None:
 
 
 @needs_large_gpu
-@pytest.mark.parametrize("width", [4096, 2 * MAX_RESIDENT_WIDTH])
+@pytest.mark.parametrize("width", [4096, 2 * RESIDENT])
 def test_over_2_31_elements(width: int) -> None:
     n_rows = 2**31 // width + 5
     x, residual = sample(n_rows, width, dtype=torch.bfloat16), sample(n_rows, width, dtype=torch.bfloat16)

@@ -4,7 +4,7 @@ import pytest
 import torch
 from sample_tensors import DTYPES, LAYOUTS, assert_matches, indices, needs_large_gpu, sample
 
-from kernels.causal_conv1d import MAX_BLOCK_T, causal_conv1d_update, causal_conv1d_update_reference
+from kernels.causal_conv1d import CHUNK, MAX_BLOCK_T, causal_conv1d_update, causal_conv1d_update_reference
 
 
 def check(
@@ -21,14 +21,14 @@ def check(
 
 
 @pytest.mark.parametrize("width", [2, 3, 4])
-@pytest.mark.parametrize("seq_len", [1, 2, 7, MAX_BLOCK_T + 3])
+@pytest.mark.parametrize("seq_len", [1, 2, 7, CHUNK + MAX_BLOCK_T + 3])
 def test_shortest_state(seq_len: int, width: int) -> None:
     check(sample(2, 3, seq_len), sample(2, 3, width - 1), sample(3, width))
 
 
 @pytest.mark.parametrize(
     ("dim", "seq_len", "state_len"),
-    [(301, 1, 4), (5, 3, 30), (37, 100, 100), (5, 100, 301), (2, MAX_BLOCK_T + 5, 2 * MAX_BLOCK_T + 9)],
+    [(301, 1, 4), (5, 1, 11), (5, 3, 30), (37, 100, 100), (5, 100, 301), (2, CHUNK + 5, CHUNK + 900)],
 )
 def test_state_at_least_as_long_as_the_input(dim: int, seq_len: int, state_len: int) -> None:
     check(sample(2, dim, seq_len), sample(2, dim, state_len), sample(dim, 4))
@@ -42,21 +42,23 @@ def test_bias_and_silu(seq_len: int, dtype: torch.dtype) -> None:
 
 
 @pytest.mark.parametrize("layout", LAYOUTS[1:])
-@pytest.mark.parametrize("seq_len", [2, 70])
+@pytest.mark.parametrize("seq_len", [1, 2, 70])
 def test_strided_inputs(seq_len: int, layout: str) -> None:
     x, state = sample(2, 19, seq_len, layout=layout), sample(4, 19, 5, layout=layout)
     check(x, state, sample(19, 3, layout=layout), sample(19, layout=layout), state_indices=indices([3, 1], layout))
 
 
 @pytest.mark.parametrize("dtype", [torch.int32, torch.int64], ids=str)
-def test_state_indices_with_padding(dtype: torch.dtype) -> None:
-    check(sample(4, 9, 2), sample(6, 9, 3), sample(9, 4), state_indices=indices([5, -1, 0, -1], dtype=dtype))
+@pytest.mark.parametrize("seq_len", [1, 2])
+def test_state_indices_with_padding(seq_len: int, dtype: torch.dtype) -> None:
+    check(sample(4, 9, seq_len), sample(6, 9, 3), sample(9, 4), state_indices=indices([5, -1, 0, -1], dtype=dtype))
 
 
-def test_unvalidated_index_past_the_end_touches_no_state() -> None:
+@pytest.mark.parametrize("seq_len", [1, 2])
+def test_unvalidated_index_past_the_end_touches_no_state(seq_len: int) -> None:
     buffer = sample(3, 9, 3)
     before = buffer.clone()
-    causal_conv1d_update(sample(1, 9, 2), buffer[:2], sample(9, 4), state_indices=indices([2]), validate=False)
+    causal_conv1d_update(sample(1, 9, seq_len), buffer[:2], sample(9, 4), state_indices=indices([2]), validate=False)
     assert torch.equal(buffer, before)
 
 
@@ -108,8 +110,9 @@ def test_input_over_2_31_elements() -> None:
 
 
 @needs_large_gpu
-def test_state_over_2_31_elements() -> None:
-    x, state = sample(1, 4096, 1, dtype=torch.bfloat16), sample(2**17 + 2, 4096, 4, dtype=torch.bfloat16)
+@pytest.mark.parametrize("seq_len", [1, 2])
+def test_state_over_2_31_elements(seq_len: int) -> None:
+    x, state = sample(1, 4096, seq_len, dtype=torch.bfloat16), sample(2**17 + 2, 4096, 4, dtype=torch.bfloat16)
     weight = sample(4096, 4, dtype=torch.bfloat16)
     expected_state = state[-1:].double()
     expected = causal_conv1d_update_reference(x.double(), expected_state, weight.double())

@@ -29,7 +29,7 @@ def check(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None, padd
 @pytest.mark.parametrize(
     ("x_shape", "weight_shape", "padding"),
     [
-        ((2, 16, 11, 19), (24, 16, 3, 3), 1),
+        ((2, 16, 19, 21), (24, 16, 3, 3), 1),
         ((1, 67, 7, 5), (13, 67, 2, 3), (0, 2)),
         ((3, 72, 5, 6), (264, 72, 1, 1), 0),
         ((1, 3, 2, 1), (1, 3, 4, 3), (3, 1)),
