@@ -2,8 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import inspect
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+from kernlint.finding import Edit, Finding, Fix, Related, Severity, Span, Witness
+from kernlint.source.nodes import Node
+from kernlint.trace import Launch
+
+Check = Callable[[Any], Iterable[Finding]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,4 +22,60 @@ class Rule:
     group: str
     #: Markdown. The first line is the summary.
     page: str
-    check: Callable[..., object]
+    check: Check
+    subject: Literal["launch", "kernel", "device query"] = "launch"
+    spelled: re.Pattern[str] | None = None
+    wants_callers: Callable[[Launch], bool] | None = None
+
+
+def rule(
+    name: str,
+    *,
+    group: str,
+    subject: Literal["launch", "kernel", "device query"] = "launch",
+    spelled: str | None = None,
+    wants_callers: Callable[[Launch], bool] | None = None,
+) -> Callable[[Check], Rule]:
+    """Makes a function a rule. Its docstring is the rule's page.
+
+    A rule about a "launch" is given each `Launch`. What it finds there is looked for again from each of the
+    launcher's callers, and dropped if they all prevent it. One whose evidence may lie in a caller gives
+    `wants_callers` instead: the search goes on while that holds, and every finding stands.
+
+    A rule about a "kernel" is given each jit function on its own, if the function's code matches the pattern
+    `spelled`. A rule about a "device query" is given each `DeviceQuery`.
+    """
+
+    def make(check: Check) -> Rule:
+        pattern = re.compile(spelled) if spelled else None
+        return Rule(name, group, inspect.cleandoc(check.__doc__ or name), check, subject, pattern, wants_callers)
+
+    return make
+
+
+def finding(
+    severity: Severity,
+    node: Node,
+    message: str,
+    *,
+    help: str,
+    label: str = "",
+    related: Iterable[tuple[Node | None, str]] = (),
+    witness: Witness | None = None,
+    fix: Fix | None = None,
+    pedantic: bool = False,
+) -> Finding:
+    """A finding at a node. Related nodes that are None, or repeat a place, are left out."""
+    places: dict[Span, str] = {}
+    for other, text in related:
+        if other is not None and other.span != node.span:
+            places.setdefault(other.span, text)
+    others = tuple(Related(*each) for each in places.items())
+    return Finding(severity, node.span, message, help, label, others, witness, fix, pedantic)
+
+
+error, warning, note = (partial(finding, severity) for severity in ("error", "warning", "note"))
+
+
+def replacing(node: Node, text: str) -> Edit:
+    return Edit(node.span, node.text, text)

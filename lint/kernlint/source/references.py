@@ -51,7 +51,7 @@ def references_to(imports: Imports, place: Place) -> Iterator[Reference]:
 
 def _spellings(code: str, name: str) -> list[str]:
     """The dotted names in `code` that end in `name`."""
-    found = {}
+    found: dict[str, None] = {}
     for match in re.finditer(rf"{name}\b", code):
         start = match.start()
         while start and (code[start - 1].isalnum() or code[start - 1] in "_."):

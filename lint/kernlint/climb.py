@@ -1,0 +1,138 @@
+"""Runs the rules on a launcher's launches, and again from its callers to see what they guarantee."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kernlint.finding import SEVERITIES, Finding, Span
+from kernlint.interpret.interpreter import Interpreter
+from kernlint.interpret.machine import Run
+from kernlint.interpret.runs import run_chain
+from kernlint.options import Options
+from kernlint.rule import Rule
+from kernlint.source import nodes as n
+from kernlint.source.callers import Callers, callers_of
+from kernlint.source.chunk import chunk_of
+from kernlint.source.project import Project
+from kernlint.source.reach import CALLER_DEPTH, HELPER_DEPTH, is_anchor
+from kernlint.source.sites import Definition
+from kernlint.trace import Context, Launch
+
+#: How many chains of callers one launcher is run from. Past that, callers count as unknown.
+MOST_CHAINS = 24
+
+
+class Findings:
+    """Collects findings, each once, with every route that leads to it."""
+
+    def __init__(self, project: Project, options: Options) -> None:
+        self.project, self.options = project, options
+        self._found: dict[tuple[str, Span], Finding] = {}
+
+    def check(self, rule: Rule, launch: Launch) -> list[Finding]:
+        launch.pedantic = rule.name in self.options.pedantic
+        return [each for each in rule.check(launch) if launch.pedantic or not each.pedantic]
+
+    def add(self, rule: Rule, launch: Launch, findings: Sequence[Finding]) -> None:
+        for each in findings:
+            self._keep(replace(each, rule=rule.name, kernel=launch.kernel.name, route=self._route(rule, launch)))
+
+    def add_plain(self, rule: Rule, findings: Iterable[Finding], anchor: Path) -> None:
+        for each in findings:
+            if each.span.path == anchor or not is_anchor(self.project, each.span.path) or each.related:
+                self._keep(replace(each, rule=rule.name))
+
+    def all(self) -> list[Finding]:
+        return sorted(self._found.values(), key=lambda each: (each.span, each.rule))
+
+    def _keep(self, new: Finding) -> None:
+        old = self._found.get((new.rule, new.span), new)
+        best = min(old, new, key=lambda each: (each.pedantic, SEVERITIES.index(each.severity)))
+        routes = {span for each in (old, new) if each.pedantic == best.pedantic for span in each.route}
+        self._found[new.rule, new.span] = replace(best, route=tuple(sorted(routes)))
+
+    def _route(self, rule: Rule, launch: Launch) -> tuple[Span, ...]:
+        if rule.subject == "kernel":
+            return ()
+        helpers = [each for each in launch.route if not is_anchor(self.project, chunk_of(each).path)]
+        called = [each for each, depth in launch.body.functions.items() if depth <= HELPER_DEPTH]
+        return tuple(chunk_of(each).span for each in (*launch.context.chain, launch.kernel, *helpers, *called))
+
+
+@dataclass(frozen=True, slots=True)
+class _Open:
+    """A rule's verdict on a launch, which callers may still change."""
+
+    rule: Rule
+    launch: Launch
+    findings: list[Finding]
+
+
+class Climb:
+    def __init__(self, machine: Interpreter, rules: list[Rule], sites: list[n.Call], findings: Findings) -> None:
+        self.machine, self.rules, self.sites, self.findings = machine, rules, sites, findings
+        self.chains = 0
+
+    def start(self, chain: list[Definition], run: Run) -> None:
+        self._visit(chain, run, [(rule, launch) for launch in run.launches for rule in self.rules])
+
+    def start_from_callers(self, chain: list[Definition], sites: list[n.Call]) -> Run:
+        """For launches of a kernel that the launcher is handed, each caller is where the analysis starts."""
+        whole = Run()
+        for caller in self._callers(chain).functions():
+            run = run_chain(self.machine, [*chain, caller], sites)
+            self.start([*chain, caller], run)
+            whole.launches += run.launches
+        return whole
+
+    def _callers(self, chain: list[Definition]) -> Callers:
+        if not chain or chain[-1].outer:
+            return Callers(unknown=True)
+        key = callers_of, chain[-1].node
+        if key not in self.machine.memo:
+            self.machine.memo[key] = callers_of(self.machine.imports, chain[-1])
+        callers: Callers = self.machine.memo[key]
+        return callers
+
+    def _visit(self, chain: list[Definition], run: Run, work: list[tuple[Rule, Launch]]) -> None:
+        for _, launch in work:
+            launch.context = Context(tuple(each.node for each in chain), is_last=False, inputs=run.inputs)
+        pending = []
+        for rule, launch in work:
+            found = self.findings.check(rule, launch)
+            if rule.wants_callers:
+                self.findings.add(rule, launch, found)
+            if rule.wants_callers(launch) if rule.wants_callers else found:
+                pending.append(_Open(rule, launch, found))
+        if not pending:
+            return
+        callers = self._callers(chain)
+        can_climb = len(chain) <= CALLER_DEPTH and self.chains < MOST_CHAINS
+        functions = [each for each in callers.functions() if each not in chain] if can_climb else []
+        followed = [self._climb([*chain, caller], pending) for caller in functions]
+        if callers.is_entry or callers.unknown or not followed or not all(followed):
+            self._settle(pending, callers.is_entry)
+
+    def _climb(self, chain: list[Definition], pending: list[_Open]) -> bool:
+        """Looks again from one more caller. False if the interpreter did not get from there to the launcher."""
+        self.chains += 1
+        sites = [site for site in self.sites if any(each.launch.node is site for each in pending)]
+        run = run_chain(self.machine, chain, sites)
+        if chain[-2].node not in run.entered or (not run.launches and run.assumed_rank):
+            return False
+        work = {}
+        for launch in run.launches:
+            for each in pending:
+                if (each.launch.node, each.launch.kernel) == (launch.node, launch.kernel):
+                    launch.own = each.launch.own or each.launch
+                    work[each.rule.name, launch] = each.rule, launch
+        self._visit(chain, run, list(work.values()))
+        return True
+
+    def _settle(self, pending: list[_Open], from_entry: bool) -> None:
+        for each in pending:
+            each.launch.context = replace(each.launch.context, from_entry=from_entry, is_last=True)
+            found = self.findings.check(each.rule, each.launch) if each.rule.wants_callers else each.findings
+            self.findings.add(each.rule, each.launch, found)

@@ -1,0 +1,1 @@
+"""One symbolic interpreter for the host code and the kernel."""

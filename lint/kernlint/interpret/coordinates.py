@@ -1,0 +1,70 @@
+"""Program ids, and the coordinates that `//` and `%` decode from them.
+
+Each decoded coordinate gets a bounded variable of its own, so that addresses stay polynomials and a rule can ask
+which coordinate an address ignores.
+"""
+
+from __future__ import annotations
+
+from kernlint.interpret.machine import Device
+from kernlint.symbolic.arithmetic import cdiv
+from kernlint.symbolic.logic import less
+from kernlint.symbolic.rewrite import Substitution
+from kernlint.symbolic.terms import ONE, ZERO, Kind, Term, Var
+
+
+def coordinate(device: Device, name: str, extent: Term | None) -> Var:
+    var = Var(name, Kind.PROGRAM, extent=extent)
+    device.ranged.append(var)
+    return var
+
+
+def grid_extent(device: Device, axis: int) -> Term:
+    if axis not in device.extents:
+        grid = device.body.grid
+        unseen = Var(f"grid[{axis}]", Kind.INPUT if device.bare else Kind.OPAQUE, low=1).term
+        device.extents[axis] = unseen if grid is None else grid[axis] if axis < len(grid) else ONE
+    return device.extents[axis]
+
+
+def program_id(device: Device, axis: int) -> Term:
+    extent = grid_extent(device, axis)
+    if extent is ONE:
+        return ZERO
+    if axis not in device.body.programs:
+        device.body.programs[axis] = coordinate(device, f"program_id({axis})", extent)
+    return device.body.programs[axis].term
+
+
+def decoded(device: Device, term: Term, divisor: Term) -> tuple[Term, Term] | None:
+    """The quotient and remainder, if `term` is a coordinate and the divisor the same for all programs."""
+    var = term.atom
+    if not isinstance(var, Var) or var.kinds != Kind.PROGRAM or divisor.kinds & Kind.DEVICE or divisor.low < 0:
+        return None
+    if divisor is ONE or divisor is var.extent:
+        return (term, ZERO) if divisor is ONE else (ZERO, term)
+    if var.extent is None or var.extent.kinds & Kind.DEVICE or divisor is ZERO:
+        return None
+    if var not in device.splits:
+        count = cdiv(var.extent, divisor)
+        quotient = ZERO if count is ONE else coordinate(device, f"{var.name} // {divisor}", count).term
+        remainder = coordinate(device, f"{var.name} % {divisor}", divisor).term
+        device.splits[var] = divisor, quotient, remainder
+        device.body.definitions[var] = quotient * divisor + remainder
+        if count * divisor is not var.extent:
+            device.inexact[var] = less(term, var.extent)
+    first, quotient, remainder = device.splits[var]
+    if divisor is first:
+        return quotient, remainder
+    if (outer := divisor.over(first)) and (parts := decoded(device, quotient, outer)):
+        return parts[0], parts[1] * first + remainder
+    if (inner := first.over(divisor)) and (parts := decoded(device, remainder, divisor)):
+        return quotient * inner + parts[0], parts[1]
+    return None
+
+
+def in_leaves(device: Device, term: Term) -> Term:
+    """The term in the finest coordinates so far, which lets `id - id // n * n` cancel to the remainder."""
+    if device.splits.keys().isdisjoint(term.vars) or isinstance(term.atom, Var):
+        return term
+    return Substitution({var: device.body.definitions[var] for var in device.splits}, chained=True)(term)

@@ -1,0 +1,35 @@
+"""The machine, with its parts put together."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from kernlint.interpret import attributes, calls, device, merge, modules
+from kernlint.interpret.expressions import EXPRESSIONS
+from kernlint.interpret.machine import Machine, OutOfSteps
+from kernlint.interpret.models import builtins, stdlib, tl_maths, torch_making, torch_views  # noqa: F401 (they register)
+from kernlint.interpret.statements import STATEMENTS
+from kernlint.interpret.values import Value
+from kernlint.source import nodes as n
+
+
+class Interpreter(Machine):
+    attribute = attributes.attribute
+    call = calls.call
+    join = merge.join
+    member = modules.member
+    run_kernel = device.run_kernel
+
+    def evaluate(self, node: n.Node) -> Value:
+        self.steps -= 1
+        return EXPRESSIONS[type(node)](self, node)
+
+    def execute(self, block: Sequence[n.Node]) -> None:
+        for node in block:
+            self.steps -= 1
+            if self.steps < 0:
+                raise OutOfSteps
+            if handler := STATEMENTS.get(type(node)):
+                handler(self, node)
+            elif type(node) is not n.Constant:
+                self.evaluate(node)

@@ -1,0 +1,282 @@
+"""The interpreter's state, and the few operations on it that everything else is built from."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from kernlint.interpret.values import (
+    MISSING,
+    Arguments,
+    Choice,
+    Closure,
+    Dict,
+    Dims,
+    Instance,
+    Kernel,
+    List,
+    Module,
+    Path_,
+    Scope,
+    Unknown,
+    Value,
+)
+from kernlint.options import Options
+from kernlint.source import nodes as n
+from kernlint.source.imports import Imports
+from kernlint.symbolic.arithmetic import is_nonzero
+from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of
+from kernlint.symbolic.rewrite import Assuming
+from kernlint.symbolic.tensor import Origin, Tensor
+from kernlint.symbolic.terms import Kind, Term, Var, const
+from kernlint.symbolic.tile import Axis, Tile
+from kernlint.trace import Argument, Body, DeviceQuery, Launch, Loop
+
+
+class Stop(Exception):
+    """Ends the current path: it returned, raised or left a loop."""
+
+
+class OutOfSteps(Exception):
+    pass
+
+
+@dataclass(eq=False, slots=True)
+class State:
+    """Where one path got to."""
+
+    path: Path_
+    value: Value = None
+    names: dict[str, Value] | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    scope: Scope
+    function: Closure | None = None
+    returns: list[State] = field(default_factory=list)
+    #: For each enclosing loop, the paths that left by `break` and by `continue`.
+    jumps: list[dict[str, list[State]]] = field(default_factory=list)
+
+
+@dataclass(eq=False, slots=True)
+class Device:
+    """The state of one kernel being run."""
+
+    body: Body
+    #: Whether no launch is visible.
+    bare: bool
+    extents: dict[int, Term] = field(default_factory=dict)
+    axes: dict[tuple[Term, str], Axis] = field(default_factory=dict)
+    loops: tuple[Loop, ...] = ()
+    #: For each coordinate that was taken apart: the divisor, the quotient and the remainder.
+    splits: dict[Var, tuple[Term, Term, Term]] = field(default_factory=dict)
+    #: The range of each such coordinate, where the ranges of its parts do not imply it.
+    inexact: dict[Var, Cond] = field(default_factory=dict)
+    #: Counters and coordinates, whose extents may hold variables that are solved later.
+    ranged: list[Var] = field(default_factory=list)
+
+
+@dataclass(eq=False, slots=True)
+class Run:
+    """One run from an outermost function toward the launches of one launcher."""
+
+    #: The launcher and then its callers. Only these are followed whatever they cost.
+    chain: tuple[n.Function, ...] = ()
+    #: The launcher's own launches.
+    sites: frozenset[n.Node] = frozenset()
+    launches: list[Launch] = field(default_factory=list)
+    #: The functions of the chain that were entered, and the helpers called close to them.
+    entered: dict[n.Function, None] = field(default_factory=dict)
+    #: Subscripts of values that were not understood, any of which may be a kernel that a caller passes.
+    unread_subscripts: set[n.Node] = field(default_factory=set)
+    #: The rank to assume where a tensor's must be known and is not.
+    rank: int = 2
+    assumed_rank: bool = False
+    #: The class whose `apply` should go on into `backward`, and that method.
+    backward: tuple[n.Class, n.Function] | None = None
+    #: For the rank of each input tensor, its sizes.
+    ranks: dict[Var, tuple[Var, ...]] = field(default_factory=dict)
+    #: The first variable that each term was assigned to.
+    names: dict[Term, str] = field(default_factory=dict)
+    #: The arguments that the outermost function was given.
+    inputs: dict[str, Value] = field(default_factory=dict)
+
+
+class Machine(ABC):
+    def __init__(self, imports: Imports, options: Options) -> None:
+        self.imports, self.options = imports, options
+        self.path: Path_ = ()
+        self.branches: list[Cond] = []
+        self.frames: list[Frame] = []
+        self.run = Run()
+        self.device: Device | None = None
+        self.steps = 0
+        #: How deep the machine is in calls outside the chain, in `try` blocks and in a module's top level.
+        self.helping = self.trying = self.importing = 0
+        #: Whether a caller of the launcher is running. What it computes unseen is as free as a launcher's argument.
+        self.in_caller = False
+        self.queries: list[DeviceQuery] = []
+        self.memo: dict[object, Value] = {}
+        self._assuming: tuple[Path_, Assuming] = ((), Assuming(()))
+
+    @abstractmethod
+    def evaluate(self, node: n.Node) -> Value: ...
+
+    @abstractmethod
+    def execute(self, block: Sequence[n.Node]) -> None: ...
+
+    @abstractmethod
+    def call(self, function: Value, arguments: Arguments) -> Value: ...
+
+    @abstractmethod
+    def attribute(self, value: Value, name: str, node: n.Node) -> Value: ...
+
+    @abstractmethod
+    def member(self, module: Module, name: str) -> Value:
+        """A module's top-level name, or `MISSING`."""
+
+    @abstractmethod
+    def join(self, states: Sequence[State], base: Path_) -> State:
+        """Merges paths that parted after `base`."""
+
+    @abstractmethod
+    def run_kernel(
+        self,
+        run: Run,
+        kernel: Kernel,
+        arguments: Mapping[str, Argument],
+        grid: tuple[Term, ...] | None,
+        path: Cond | None,
+    ) -> Body:
+        """Runs a kernel as launched on a host path, or on its own if there is none."""
+
+    @property
+    def frame(self) -> Frame:
+        return self.frames[-1]
+
+    @property
+    def assuming(self) -> Assuming:
+        if self._assuming[0] is not self.path:
+            self._assuming = self.path, Assuming(self.path)
+        return self._assuming[1]
+
+    def decide(self, cond: Cond) -> Cond:
+        """The condition, less what the path already says of it."""
+        return self.assuming(cond) if self.path and cond.vars else cond
+
+    def assume(self, cond: Cond) -> None:
+        cond = self.decide(cond)
+        if cond is FALSE:
+            raise Stop
+        if cond is not TRUE:
+            self.path += (cond,)
+
+    def prefer(self, cond: Cond) -> None:
+        """Assumes what keeps a model simple, unless the path rules it out."""
+        if self.decide(cond) is not FALSE:
+            self.assume(cond)
+
+    def since(self, born: Path_) -> Cond:
+        """The branches taken since an earlier path. What was merely asserted on the way makes nothing conditional."""
+        return all_of(cond for cond in self.branches if cond not in born)
+
+    def branch(
+        self, cond: Cond, then: Callable[[], Value], otherwise: Callable[[], Value], *, assigns: bool = False
+    ) -> Value:
+        """Runs both arms and merges their values, and with `assigns` their local variables too."""
+        cond = self.decide(cond)
+        if cond is TRUE or cond is FALSE:
+            return then() if cond is TRUE else otherwise()
+        base = self.path
+        names = self.frame.scope.names if assigns else {}
+        before = dict(names)
+        states = []
+        for side, arm in ((cond, then), (~cond, otherwise)):
+            self.path = (*base, side)
+            self.branches.append(side)
+            try:
+                value = arm()
+                states.append(State(self.path, value, dict(names) if assigns else None))
+            except Stop:
+                pass
+            finally:
+                self.branches.pop()
+            names.clear()
+            names.update(before)
+        return self.resume(states, base)
+
+    def resume(self, states: Sequence[State], base: Path_) -> Value:
+        """Goes on from the merge of several paths."""
+        if not states:
+            raise Stop
+        self.path = base
+        state = self.join(states, base)
+        self.path = base if state.path == base else state.path
+        if state.names is not None:
+            self.frame.scope.names.update(state.names)
+        return state.value
+
+    def cases(self, value: Value, action: Callable[[Value], Value]) -> Value:
+        """Applies an action to every alternative of a value, and merges the results."""
+        if type(value) is not Choice:
+            return action(value)
+        if value.otherwise is MISSING:
+            return self.cases(value.then, action)
+        then, otherwise = (partial(self.cases, each, action) for each in (value.then, value.otherwise))
+        return self.branch(value.cond, then, otherwise)
+
+    def each(self, value: Value, action: Callable[[Value], Value]) -> Value:
+        """The same for an action that raises on None, which so rules that alternative out."""
+
+        def unless_none(alternative: Value) -> Value:
+            if alternative is None:
+                raise Stop
+            return action(alternative)
+
+        return self.cases(value, unless_none) if type(value) is Choice else action(value)
+
+    def unknown(self, name: str, origin: Origin, node: n.Node | None = None, inputs: Iterable[Value] = ()) -> Unknown:
+        free = origin in (Origin.ARGUMENT, Origin.GRADIENT) or (self.in_caller and not self.importing)
+        return Unknown(name, origin, node, free, Var(name, Kind.OPAQUE), sources_of(inputs))
+
+    def opaque(self, node: n.Node | None, *inputs: Value) -> Value:
+        """A value that was not understood, computed from the inputs."""
+        if self.device is None or not any(type(each) is Tile and each.runtime for each in inputs):
+            return self.unknown(n.dotted(node.func if isinstance(node, n.Call) else node), Origin.UNREAD, node, inputs)
+        axes = max((each.axes for each in inputs if type(each) is Tile), key=len)
+        return Tile("opaque", inputs, node, axes=axes)
+
+    def flag(self, name: str, sources: frozenset[Var] = frozenset()) -> Cond:
+        """A condition that a witness may set either way, unless it hangs on something that the witness chose."""
+        return is_nonzero(Var(name, Kind.OPAQUE if sources else Kind.CHOICE, extent=const(2), sources=sources).term)
+
+
+def sources_of(values: Iterable[Value]) -> frozenset[Var]:
+    """The variables, and the tokens of unknown values, that some values hold."""
+    found: set[Var] = set()
+    stack, seen = list(values), set()
+    while stack:
+        value = stack.pop()
+        if id(value) in seen:
+            continue
+        seen.add(id(value))
+        if isinstance(value, Tile):
+            found.update(value.vars, *(var.sources for var in value.vars if var.kinds == Kind.OPAQUE))
+        elif isinstance(value, Unknown):
+            found.update(value.sources, [value.token] if value.free else ())
+        elif isinstance(value, Tensor):
+            found.update(*(term.vars for term in (*value.sizes, *value.strides)))
+        elif isinstance(value, tuple | List):
+            stack += value
+        elif isinstance(value, Dict):
+            stack += value.values()
+        elif isinstance(value, Choice):
+            stack += (value.then, value.otherwise)
+        elif isinstance(value, Dims):
+            found.update(*(term.vars for term in (value.tensor.strides if value.strides else value.tensor.sizes)))
+        elif isinstance(value, Instance):
+            stack.append(value.attrs)
+    return frozenset(found)

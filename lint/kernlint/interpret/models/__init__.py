@@ -1,0 +1,1 @@
+"""What Python, torch and Triton do, as tables of small handlers."""

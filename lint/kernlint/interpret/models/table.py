@@ -1,0 +1,62 @@
+"""The tables that the models fill."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+from kernlint.interpret.facets import as_tensor
+from kernlint.interpret.machine import Machine
+from kernlint.interpret.values import Arguments, Value
+from kernlint.symbolic.tensor import Tensor
+
+Handler = Callable[[Machine, Arguments], Value]
+TensorHandler = Callable[[Machine, Tensor, Arguments], Value]
+
+#: By dotted name. A method is under its type, as in `Tensor.view`, and takes the receiver first.
+HANDLERS: dict[str, Handler] = {}
+
+_LANGUAGE = re.compile(r"triton\.(?:experimental\.gluon\.)?language(?:\.(?:core|math|standard))?(?=\.|$)")
+_LIBDEVICE = re.compile(r"triton\..*\.libdevice(?=\.)")
+_TRITON = re.compile(
+    r"triton\.(?:runtime(?:\.(?:autotuner|jit(?=\.)))?|experimental\.gluon|tools\.tensor_descriptor)\."
+)
+
+
+@cache
+def canonical(name: str) -> str:
+    """One name for each of the places that Triton exports a thing from."""
+    for pattern, short in ((_LIBDEVICE, "libdevice"), (_LANGUAGE, "tl"), (_TRITON, "triton.")):
+        if found := pattern.match(name):
+            return short + name[found.end() :]
+    return name
+
+
+def models(prefix: str, names: str) -> Callable[[Handler], Handler]:
+    """Registers a handler under each of the space-separated names."""
+
+    def register(handler: Handler) -> Handler:
+        HANDLERS.update({f"{prefix}.{name}": handler for name in names.split()})
+        return handler
+
+    return register
+
+
+def tensor_models(
+    names: str, prefixes: tuple[str, ...] = ("torch", "Tensor")
+) -> Callable[[TensorHandler], TensorHandler]:
+    """Registers both `torch.name(tensor, ...)` and `tensor.name(...)`."""
+
+    def register(handler: TensorHandler) -> TensorHandler:
+        def on_each(m: Machine, c: Arguments) -> Value:
+            def run(value: Value) -> Value:
+                return handler(m, value, c) if type(value) is Tensor else m.opaque(c.node, value)
+
+            return m.each(c.get(0, "input"), lambda value: m.each(as_tensor(m, value), run))
+
+        for prefix in prefixes:
+            models(prefix, names)(on_each)
+        return handler
+
+    return register

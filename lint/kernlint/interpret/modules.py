@@ -1,0 +1,137 @@
+"""Top-level names. A module is never run whole: only the statements that bind a name run, when it is first read."""
+
+from __future__ import annotations
+
+import builtins
+import re
+from collections.abc import Callable, Sequence
+from copy import copy as copy_of
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from kernlint.interpret.machine import Frame, Machine, OutOfSteps, Stop
+from kernlint.interpret.models.stdlib import CONSTANTS
+from kernlint.interpret.models.table import canonical
+from kernlint.interpret.values import MISSING, DType, External, Module, Scope, Unknown, Value
+from kernlint.source import nodes as n
+from kernlint.symbolic import dtypes
+from kernlint.symbolic.tensor import Origin
+
+N = TypeVar("N", bound=n.Node)
+#: For one top-level name. Lists of a few thousand autotune configs fit.
+_STEPS = 60_000
+_BUILTINS = frozenset(dir(builtins))
+_RUNNING = object()
+
+
+def external(name: str) -> Value:
+    prefix, _, last = canonical(name).rpartition(".")
+    if prefix in ("torch", "tl") and (dtype := dtypes.named(last)):
+        return DType(dtype)
+    return CONSTANTS.get(name) or External(name)
+
+
+def imported(m: Machine, node: n.Import, importer: Path) -> Value:
+    path = m.imports.module(importer, node.module)
+    if path is None:
+        return external(f"{node.module}.{node.member}" if node.member else node.module)
+    if node.member is None:
+        return Module(path)
+    value = m.member(Module(path), node.member)
+    return m.unknown(node.member, Origin.UNREAD) if value is MISSING else value
+
+
+def global_name(m: Machine, path: Path, name: str) -> Value:
+    value = m.member(Module(path), name)
+    if value is not MISSING:
+        return value
+    if name == "__name__":
+        return path.stem
+    return External(f"builtins.{name}") if name in _BUILTINS else m.unknown(name, Origin.UNREAD)
+
+
+def member(m: Machine, module: Module, name: str) -> Value:
+    key = module, name
+    value = m.memo.get(key, _RUNNING)
+    if value is _RUNNING:
+        m.memo[key] = MISSING  # Ends import cycles.
+        value = m.memo[key] = _find(m, module.path, name)
+    return value
+
+
+def _find(m: Machine, path: Path, name: str) -> Value:
+    source = m.imports.project.source(path)
+    chunks = source.binders.get(name, ())
+    block = [
+        kept for chunk in chunks if _may_bind(chunk.code, chunk.kind, name) for kept in _sliced(chunk.statements, name)
+    ]
+    if block:
+        scope = Scope({}, None, path)
+        at_top_level(m, scope, partial(m.execute, block))
+        value = scope.names.get(name, MISSING)
+        if f"global {name}" in source.code or (value is MISSING and not isinstance(block[-1], n.Import)):
+            return m.unknown(name, Origin.UNREAD)
+        if value is not MISSING and not (type(value) is Unknown and m.imports.submodule(path, name)):
+            return value
+    for module_name, _ in reversed(source.imports.get("*", ())):
+        module = m.imports.module(path, module_name)
+        if module and (m.imports.places(module, name) or name in m.imports.project.source(module).imports):
+            return m.member(Module(module), name)
+    submodule = m.imports.submodule(path, name)
+    return Module(submodule) if submodule else MISSING
+
+
+def _may_bind(code: str, kind: str, name: str) -> bool:
+    """Spares the parse of a statement that only reads the name."""
+    pattern = rf"\b(?:import|def|class|as|for)\b|(?m:^)[\s(\[]*(?:[\w.]+\s*[,=]\s*)*{name}\b"
+    return bool(kind or re.search(pattern, code))
+
+
+def at_top_level(m: Machine, scope: Scope, action: Callable[[], Value]) -> Value:
+    """Runs as an import would: on no path, outside any kernel, and whatever was running when it was needed."""
+    saved = m.path, m.device, m.steps, m.helping, m.trying, m.frames, m.branches
+    m.path, m.device, m.steps, m.helping, m.trying, m.frames, m.branches = (), None, _STEPS, 0, 0, [Frame(scope)], []
+    m.importing += 1
+    try:
+        return action()
+    except (Stop, OutOfSteps):
+        scope.names.clear()
+        return MISSING
+    finally:
+        m.path, m.device, m.steps, m.helping, m.trying, m.frames, m.branches = saved
+        m.importing -= 1
+
+
+def _sliced(block: Sequence[n.Node], name: str) -> list[n.Node]:
+    """The statements that bind or change `name`, within the `if`s and `try`s around them."""
+    kept: list[n.Node] = []
+    for node in block:
+        if isinstance(node, n.If):
+            inner = _with_blocks(node, body=_sliced(node.body, name), orelse=_sliced(node.orelse, name))
+            kept += [inner] if inner.body or inner.orelse else []
+        elif isinstance(node, n.Try):
+            handler = _sliced(node.handler or (), name)
+            body = _sliced(node.body, name)
+            kept += (
+                [_with_blocks(node, body=body, handler=None if node.handler is None else handler, final=[])]
+                if body
+                else []
+            )
+        elif any(name in n.bound_names(each) or _changes(each, name) for each in n.statements([node])):
+            kept.append(node)
+    return kept
+
+
+def _with_blocks(node: N, **blocks: Value) -> N:
+    copy = copy_of(node)
+    for field, block in blocks.items():
+        setattr(copy, field, block)
+    return copy
+
+
+def _changes(statement: n.Node, name: str) -> bool:
+    if isinstance(statement, n.Assign):
+        return any(isinstance(each, n.Subscript) and n.dotted(each.value) == name for each in statement.targets)
+    called = n.dotted(statement.func) if isinstance(statement, n.Call) else ""
+    return called in (f"{name}.append", f"{name}.extend", f"{name}.update", f"{name}.add")

@@ -1,0 +1,71 @@
+"""Fixes the ranks of a launch's tensors and applies its equalities, so that equal sizes are equal terms."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from kernlint.symbolic.logic import TRUE, Cond, all_of
+from kernlint.symbolic.rewrite import Assuming, Rewrite, Substitution, pinned_choice
+from kernlint.symbolic.solve import Model, Question, Solver
+from kernlint.symbolic.terms import ONE, Atom, Expr, Kind, Term, Var, by_serial, const
+
+_ROUNDS = 4
+
+
+class Settled(Rewrite):
+    """Substitutes what the host path fixes, and decides the choices that it states."""
+
+    def __init__(self, values: Mapping[Var, Term], facts: Cond) -> None:
+        super().__init__()
+        self.substitute = Substitution(values, chained=True)
+        self.assuming = Assuming([facts])
+
+    def touches(self, expr: Expr) -> bool:
+        return bool(expr.vars)
+
+    def _rebuild(self, expr: Term | Cond | Atom) -> Expr:
+        return self.assuming(self.substitute(expr)) if isinstance(expr, Term | Cond) else expr.term  # type: ignore[type-var]
+
+
+def settle(path: Cond, ranks: Mapping[Var, tuple[Var, ...]]) -> tuple[Settled, list[Cond]]:
+    """The rewrite for a launch's values, and the facts that are left once it is applied."""
+    values = _fixed_ranks(path, ranks)
+    pins: list[Cond] = []
+    facts = Substitution(values)(path)
+    for _ in range(_ROUNDS):
+        found: dict[Var, Term] = {}
+        for fact in facts.conjuncts:
+            solved = pinned_choice(fact) or _solved(Substitution(found, chained=True)(fact) if found else fact)
+            if solved and solved[0] not in found:
+                found[solved[0]] = solved[1]
+                pins += [fact] * (solved[0].kinds == Kind.CHOICE)
+        if not found:
+            break
+        values |= found
+        facts = Substitution(found, chained=True)(facts)
+    return Settled(values, facts), [*facts.conjuncts, *pins]
+
+
+def _fixed_ranks(path: Cond, ranks: Mapping[Var, tuple[Var, ...]]) -> dict[Var, Term]:
+    """One rank for each tensor is enough for a witness: the likeliest that the path allows."""
+    about = all_of(fact for fact in path.conjuncts if not fact.vars.isdisjoint(ranks))
+    model = Solver([about]).find(Question(TRUE, subject=frozenset(), thorough=False)) if about is not TRUE else None
+    values: dict[Var, Term] = {}
+    for rank, sizes in ranks.items():
+        value = model.values.get(rank) if isinstance(model, Model) else None
+        value = value or min(rank.hint or 1, len(sizes))
+        values |= {rank: const(value), **dict.fromkeys(sizes[value:], ONE)}
+    return values
+
+
+def _solved(fact: Cond) -> tuple[Var, Term] | None:
+    """The newest size or input that an equality gives a value to."""
+    if fact.op != "==" or fact.kinds & Kind.OPAQUE:
+        return None
+    for var in sorted(fact.vars, key=by_serial, reverse=True):
+        factor, rest = fact.term.split(var.term)
+        if var.kinds & (Kind.SIZE | Kind.INPUT) and factor.value in (1, -1) and var not in rest.vars and not var.extent:
+            value = rest * -factor
+            if value.low >= var.low or (value.low >= 0 and value.vars):
+                return var, value
+    return None

@@ -1,0 +1,196 @@
+"""How new host tensors and views come about: the part of torch's behaviour that decides strides."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kernlint.interpret.facets import as_items, as_term, input_tensor, with_known_rank
+from kernlint.interpret.machine import Machine
+from kernlint.interpret.values import Choice, Dict, List, Unknown, Value
+from kernlint.source import nodes as n
+from kernlint.symbolic import arithmetic as ar
+from kernlint.symbolic.layouts import Layout
+from kernlint.symbolic.logic import FALSE, TRUE, all_of, equal, less
+from kernlint.symbolic.rewrite import unmarked
+from kernlint.symbolic.tensor import Origin, Step, Storage, Tensor, laid_out
+from kernlint.symbolic.terms import ONE, ZERO, Kind, Term, const, product
+from kernlint.symbolic.tile import Tile
+
+
+def fresh(node: n.Node, *, blank: bool = False) -> Storage:
+    return Storage("", Origin.FRESH, node, blank)
+
+
+def dense_like(tensor: Tensor, node: n.Node, *, blank: bool = False) -> Tensor:
+    return laid_out(fresh(node, blank=blank), tensor.rank, tensor.sizes, tensor.dtype)
+
+
+def like(tensor: Tensor, node: n.Node, *, blank: bool = False) -> Tensor:
+    """A new tensor as `empty_like` makes it: a permuted layout carries over, and gaps close."""
+    storage, step = fresh(node, blank=blank), Step("like", node, tensor)
+    if tensor.layout is not None:
+        layout = ar.indicator(ar.same(tensor.layout, const(Layout.TRANSPOSED)))
+        for var in tensor.rank.vars if layout.vars else ():
+            var.hint = max(var.hint or 0, 2)
+        return laid_out(storage, tensor.rank, tensor.sizes, tensor.dtype, layout, None if layout is ZERO else step)
+    source = tensor
+    while source.step and source.step.kind in ("transpose", "like") and source.layout is None:
+        source = source.step.parent
+    if source.layout is ZERO:
+        return replace(tensor, storage=storage, offset=ZERO, step=step)
+    return dense_like(tensor, node, blank=blank) if source is tensor else unread_layout(tensor, node)
+
+
+def unread_layout(tensor: Tensor, node: n.Node) -> Tensor:
+    """A tensor of these sizes whose strides were not worked out."""
+    return laid_out(Storage("", Origin.UNREAD, node), tensor.rank, tensor.sizes, tensor.dtype)
+
+
+def computed(m: Machine, tensor: Tensor, operands: Sequence[Value], node: n.Node) -> Value:
+    """The result of an elementwise operation. It is taken to have the shape of its largest operand."""
+    others = [each.tensor if type(each) is Unknown else each for each in operands]
+    tensors = [tensor, *(each for each in others if type(each) is Tensor)]
+    if all(each.sizes == tensor.sizes for each in tensors):
+        return like(tensor, node)
+    if any(each.rank.value is None for each in tensors):
+        return unread_tensor(m, node)
+    rank = max(len(each.sizes) for each in tensors)
+    columns = zip(*((ONE,) * (rank - len(each.sizes)) + each.sizes for each in tensors), strict=True)
+    sizes = [next((size for size in column if size is not ONE), ONE) for column in columns]
+    return laid_out(fresh(node), const(rank), sizes, tensor.dtype)
+
+
+def unread_tensor(m: Machine, node: n.Node, *, dense: bool = True) -> Tensor:
+    """A tensor whose sizes were not worked out."""
+    tensor = input_tensor(m, m.unknown("", Origin.UNREAD, node))
+    return dense_like(tensor, node) if dense else tensor
+
+
+def touch(m: Machine, values: Sequence[Value]) -> None:
+    """Notes that code which is not modelled got these values, and may have written any tensor among them."""
+    for value in values:
+        if type(value) is Tensor:
+            value.storage.blank = False
+            value.storage.touches += 1
+        elif type(value) is Choice:
+            touch(m, (value.then, value.otherwise))
+        elif isinstance(value, tuple | List | Dict):
+            items = value.values() if isinstance(value, Dict) else value
+            touch(m, [each for each in items if not isinstance(each, List | Dict)])
+
+
+def view(tensor: Tensor, kind: str, node: n.Node, dims: Sequence[tuple[Term, Term]], shift: Term = ZERO) -> Tensor:
+    """A view with these sizes and strides. It keeps its parent's layout if that gives the same strides."""
+    sizes, strides = tuple(size for size, _ in dims), tuple(stride for _, stride in dims)
+    rank = tensor.rank + (len(dims) - len(tensor.sizes))
+    result = Tensor(tensor.storage, rank, sizes, strides, tensor.dtype, None, tensor.offset + shift, tensor.step)
+    if result.is_contiguous is TRUE:
+        return replace(result, layout=ZERO, step=None)
+    if kind in ("rows", "unsqueeze") and tensor.layout is not None:
+        # Dropping rows or adding an axis of one changes neither the strides nor who is to blame for them.
+        return replace(result, layout=tensor.layout if tensor.layout.vars else None)
+    return replace(result, step=tensor.step if kind in ("rows", "unsqueeze") else Step(kind, node, tensor))
+
+
+def reshaped(m: Machine, tensor: Tensor, rank: Term, sizes: Sequence[Term], node: n.Node, *, copies: bool) -> Tensor:
+    """`reshape`, or with `copies` unset `view`, which raises where `reshape` would copy."""
+    result = replace(laid_out(tensor.storage, rank, sizes, tensor.dtype), offset=tensor.offset)
+    if m.decide(tensor.is_contiguous) is TRUE:
+        return result
+    step = Step("reshape", node, tensor)
+    if tensor.layout is None:
+        strides = _viewed_strides(tensor, sizes) if tensor.rank.value is not None else None
+        if strides is None:
+            return replace(unread_layout(result, node), offset=tensor.offset)
+        return replace(result, strides=strides, layout=None, step=tensor.step)
+    for var in tensor.rank.vars:
+        var.hint = var.hint or max(2, rank.value or 0)
+    same_shape = equal(tensor.rank, rank) & all_of(equal(a, b) for a, b in zip(tensor.sizes, sizes, strict=False))
+    same_rows = equal(tensor.at(tensor.sizes, -1), result.at(sizes, -1)) if sizes and tensor.sizes else FALSE
+    is_ = {layout: ar.same(tensor.layout, const(layout)) for layout in Layout}
+    kept = is_[Layout.STEPPED] | is_[Layout.EXPANDED] | same_shape | (is_[Layout.SLICED] & same_rows)
+    if not copies:
+        m.assume(kept | is_[Layout.CONTIGUOUS])
+    layout = ar.ite(kept, tensor.layout, ZERO) if copies else tensor.layout
+    return replace(laid_out(tensor.storage, rank, sizes, tensor.dtype, layout, step), offset=tensor.offset)
+
+
+def _viewed_strides(tensor: Tensor, sizes: Sequence[Term]) -> tuple[Term, ...] | None:
+    """The strides of a view that splits or joins only dimensions which lie densely within each other."""
+    old = [(size, stride) for size, stride in zip(tensor.sizes, tensor.strides, strict=True) if size is not ONE]
+    strides: list[Term] = []
+    left, stride = ONE, ONE
+    for size in reversed(sizes):
+        while left.over(size) is None:
+            if not old or (left is not ONE and old[-1][1] is not stride * left):
+                return None
+            stride = old[-1][1] if left is ONE else stride
+            left = left * old.pop()[0]
+        strides.append(stride)
+        left, stride = left.over(size) or ONE, stride * size
+    return tuple(reversed(strides))
+
+
+def shape_from(m: Machine, arguments: Sequence[Value]) -> list[Value] | None:
+    """The sizes in `f(2, 3)` or `f((2, 3))`."""
+    if len(arguments) != 1 or type(arguments[0]) in (int, Tile):
+        return list(arguments)
+    if type(arguments[0]) is Unknown:
+        return list(arguments) if int in arguments[0].facets or arguments[0].origin is Origin.ARGUMENT else None
+    return as_items(m, arguments[0])
+
+
+def sizes_from(m: Machine, items: Sequence[Value], numel: Term) -> list[Term]:
+    """The sizes of a new shape for `numel` elements, in which -1 stands for whatever is left."""
+    sizes = [unmarked(as_term(m, item)) for item in items]
+    known = product(size for size in sizes if size.value != -1)
+    fits = equal(ar.mod(numel, known), 0) if const(-1) in sizes else equal(numel, known)
+    if fits is not FALSE and not fits.kinds & Kind.OPAQUE:
+        m.assume(fits)
+    return [ar.div(numel, known) if size.value == -1 else size for size in sizes]
+
+
+def indexed(m: Machine, tensor: Tensor, key: Value, node: n.Node) -> Value:
+    """`tensor[key]`."""
+    keys = list(key) if type(key) is tuple else [key]
+    if any(isinstance(each, Tensor | List | Choice) or (type(each) is Unknown and each.tensor) for each in keys):
+        return unread_tensor(m, node)
+    used = sum(each is not None and each is not ... for each in keys)
+    tensor = with_known_rank(m, tensor, at_least=used, insist=any(each is ... for each in keys))
+    if used > len(tensor.sizes):
+        return unread_tensor(m, node, dense=False)
+    old = list(zip(tensor.sizes, tensor.strides, strict=True))
+    dims: list[tuple[Term, Term]] = []
+    shift, kind = ZERO, "rows"
+    for each in keys:
+        if each is ...:
+            dims += [old.pop(0) for _ in range(len(tensor.sizes) - used) if old]
+        elif each is None:
+            dims.append((ONE, old[0][0] * old[0][1] if old else ONE))
+        else:
+            size, stride = old.pop(0)
+            start, count, step = _slice(m, each, size) if type(each) is slice else (as_term(m, each), None, ONE)
+            if step is not ONE or (count is not size and any(outer is not ONE for outer, _ in dims)):
+                kind = "slice"
+            shift = shift + (start + size if start.high < 0 else start) * stride
+            dims += [] if count is None else [(count, stride * step)]
+    if len(dims + old) < len(tensor.sizes) and kind == "rows" and tensor.layout and tensor.layout.vars:
+        kind = "select"
+    return view(tensor, kind, node, dims + old, shift)
+
+
+def _slice(m: Machine, key: slice, size: Term) -> tuple[Term, Term | None, Term]:
+    def position(value: Value, default: Term) -> Term:
+        term = default if value is None else unmarked(as_term(m, value))
+        return term + size if term.high < 0 else term
+
+    start, stop, step = position(key.start, ZERO), position(key.stop, size), position(key.step, ONE)
+    if stop.value is not None and size.value is not None:
+        stop = ar.minimum(stop, size)
+    elif stop is not size:
+        if start.kinds & Kind.COUNTER or any(var.extent and var.kinds == Kind.INPUT for var in start.vars):
+            stop = ar.minimum(stop, size)  # The last slice of a loop is often short.
+        elif not (stop - size).kinds & Kind.OPAQUE and (within := ~less(size, stop)) is not FALSE:
+            m.assume(within)
+    return start, ar.cdiv(stop - start, step), step

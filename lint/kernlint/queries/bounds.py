@@ -1,0 +1,250 @@
+"""Whether each access stays inside its tensor."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kernlint.queries.address import (
+    Index,
+    Plain,
+    as_contiguous,
+    conventions,
+    free_sizes,
+    indices,
+    last_offset,
+    layout_variables,
+    plain_accesses,
+)
+from kernlint.queries.limits import Bounded, bounded_indices, limits, upper_bounds
+from kernlint.queries.memo import per_launch
+from kernlint.symbolic.arithmetic import cdiv
+from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, at_most, equal, less
+from kernlint.symbolic.rewrite import operations, unmarked
+from kernlint.symbolic.smt import NoModel
+from kernlint.symbolic.solve import Model, Question
+from kernlint.symbolic.tensor import Origin
+from kernlint.symbolic.terms import ZERO, Kind, Term, Var, cone
+from kernlint.trace import Access, Launch
+
+
+@dataclass(frozen=True, slots=True)
+class Overrun:
+    access: Access
+    index: Term
+    #: What the index reaches or passes. None when it goes below zero.
+    size: Term | None
+    model: Model
+    #: The dimension, if the size is the tensor's own.
+    dim: int | None = None
+    sibling: Access | None = None
+    #: The step between neighbours along the index, if the size is not the tensor's own.
+    stride: Term | None = None
+    #: Whether nothing shows that the code means to accept this input.
+    assumed: bool = False
+
+
+#: An overrun, None for an access that was shown safe, or the reason why neither.
+Verdict = Overrun | str | None
+_NO_SIZE = "the tensor's size is the caller's promise"
+
+
+@per_launch
+def verdicts(launch: Launch) -> list[tuple[Access, Verdict]]:
+    asked: dict[object, Model | NoModel] = {}
+    return [(plain.access, _Check(plain, asked).verdict()) for plain in plain_accesses(launch)]
+
+
+class _Check:
+    def __init__(self, plain: Plain, asked: dict[object, Model | NoModel]) -> None:
+        self.plain, self.asked = plain, asked
+        self.launch, self.access, self.tensor = plain.launch, plain.access, plain.access.tensor
+        self.usual = as_contiguous(self.tensor)
+        self.offset = self.usual(unmarked(plain.offset))
+        self.doubt: str | None = None
+        #: The lanes and coordinates of axes that the tensor's own sizes decided.
+        self.decided: set[Var] = set()
+
+    def verdict(self) -> Verdict:
+        if self.plain.guard is FALSE:
+            return None
+        found = None
+        for overrun in self._overruns():
+            if not overrun.assumed:
+                return overrun
+            found = found or overrun
+        return found or self.doubt
+
+    def _overruns(self) -> Iterator[Overrun]:
+        axes = indices(self.tensor, self.plain.offset) if self.launch.node else None
+        yield from self._below_zero(axes)
+        open_axes = [each for each in axes or () if not self._is_inside(each)]
+        if axes is not None and (not open_axes or self._is_inside_as_a_whole()):
+            return
+        for index in open_axes:
+            yield from self._past_own_size(index)
+        bounded = [
+            each
+            for each in bounded_indices(self.plain)
+            if self.decided.isdisjoint(each.index.vars & self._moving(each))
+        ]
+        for each in bounded:
+            yield from self._past_limit(each)
+        varying = {var for var in self.offset.vars if var.kinds == Kind.LANE}
+        covered = self.decided.union(*(index.vars for index, _ in upper_bounds(self.plain.mask)))
+        if self.offset.kinds & Kind.DATA:
+            self.doubt = self.doubt or NoModel.DATA.value
+        elif not varying or not varying <= covered:
+            self.doubt = self.doubt or _NO_SIZE
+
+    @staticmethod
+    def _moving(bounded: Bounded) -> set[Var]:
+        return {var for var in bounded.index.vars if var.kinds & Kind.VARYING}
+
+    def _is_inside(self, index: Index) -> bool:
+        size = self.tensor.sizes[index.dim]
+        # An unrelated input size can only be shown to suffice by a fact that mentions it.
+        inside = (not size.vars or self._is_mentioned(size)) and self.plain.prover.below(index.term, size)
+        if inside:
+            self.decided |= index.term.vars
+        return inside
+
+    def _is_mentioned(self, size: Term) -> bool:
+        return not size.vars.isdisjoint(tied_sizes(self.launch)) or not size.kinds & Kind.SIZE
+
+    def _is_inside_as_a_whole(self) -> bool:
+        last = self.usual(last_offset(self.tensor))
+        known = all(map(self._is_mentioned, self.tensor.sizes))
+        return known and not self.offset.kinds & Kind.DATA and self.plain.prover.nonnegative(last - self.offset)
+
+    def _ask(self, goal: Cond, size: Term, extra: Cond = TRUE, *, data: bool = False) -> Model | None:
+        usual = all_of(equal(var.term, 0) for var in layout_variables(self.tensor) if var in goal.vars)
+        guard = self.plain.guard & extra & usual & conventions(self.launch, goal, self.plain.guard)
+        if (goal, guard) not in self.asked:
+            question = Question(goal, guard, ragged=frozenset(free_sizes(size)), chooses_data=data)
+            self.asked[goal, guard] = self.launch.body.solver.find(question)
+        answer = self.asked[goal, guard]
+        if isinstance(answer, Model):
+            return answer
+        if answer is not NoModel.IMPOSSIBLE:
+            self.doubt = answer.value
+        return None
+
+    def _below_zero(self, axes: list[Index] | None) -> Iterator[Overrun]:
+        flat = self.offset + self.usual(self.tensor.offset)
+        if flat.low >= 0 or flat.kinds & Kind.DATA or self.plain.prover.nonnegative(flat):
+            return
+        for index in [each.term for each in axes] if axes else [flat]:
+            varying = index.part(Kind.VARYING)
+            # A shift by another size is the caller's to keep in range.
+            shifts_alone = free_sizes(index - varying) <= free_sizes(varying) and varying is not ZERO
+            nested = any(op.kinds & (Kind.INPUT | Kind.SIZE) for op in operations(varying) if op.low < 0)
+            if index.low < 0 and shifts_alone and not nested and not self.plain.prover.nonnegative(index):
+                roomy = all_of(less(ZERO + 1, var.term) for var in free_sizes(index))
+                if model := self._ask(less(index, ZERO) & less(flat, ZERO), index, roomy):
+                    yield Overrun(self.access, index, None, model)
+
+    def _past_own_size(self, index: Index) -> Iterator[Overrun]:
+        size = self.tensor.sizes[index.dim]
+        sizes, reach = free_sizes(size), free_sizes(index.term)
+        direct = {var for var in index.term.atoms if isinstance(var, Var) and var in reach}
+        is_related = (sizes <= reach and direct <= sizes) if sizes else not reach
+        is_fresh = self.tensor.storage.origin is Origin.FRESH
+        if (
+            index.term.kinds & Kind.DATA
+            or size.kinds & Kind.DATA
+            or not (is_related or (is_fresh and is_pedantic(self.launch)))
+        ):
+            return
+        goal = at_most(size, index.term)
+        if not index.is_marked:
+            # Only leaving the tensor shows that the index was not meant to run on into the next row.
+            outer_known = all(map(self._is_mentioned, self.tensor.sizes[: index.dim]))
+            if self.offset.kinds & Kind.DATA or not outer_known:
+                return
+            goal &= less(self.usual(last_offset(self.tensor)), self.offset)
+        self.decided |= index.term.vars
+        sibling = self._sibling(index.term, size)
+        others = (free_sizes(*self._own_bounds(index.term)) - sizes) or (
+            reach - sizes and not sibling and self._is_ranged_by_others(index.term, sizes)
+        )
+        if model := self._ask(goal, size):
+            assumed = not is_related or (bool(others) and sibling is None)
+            yield Overrun(self.access, index.term, size, model, index.dim, sibling, assumed=assumed)
+
+    def _is_ranged_by_others(self, index: Term, sizes: set[Var]) -> bool:
+        """Whether some part of the index runs over a size that the tensor's has nothing to do with."""
+        parts = [free_sizes(atom) for atom in index.atoms if atom.kinds & Kind.VARYING]
+        return any(part and not part <= sizes and not (sizes <= part and len(index.atoms) > 1) for part in parts)
+
+    def _own_bounds(self, index: Term) -> list[Term]:
+        """The sizes that the access's own guard compares this index with."""
+        moving = {var for var in index.vars if var.kinds & Kind.VARYING}
+        mentioning = [each for each in self.plain.guard.conjuncts if not moving.isdisjoint(each.vars)]
+        return [var.term for each in mentioning for var in each.vars if var.kinds & (Kind.SIZE | Kind.INPUT)]
+
+    def _sibling(self, index: Term, size: Term) -> Access | None:
+        moving = {var for var in index.vars if var.kinds & (Kind.PROGRAM | Kind.COUNTER)}
+        for limit in limits(self.launch):
+            same = not moving.isdisjoint(limit.head.vars) if moving else limit.head is ZERO
+            if limit.size is size and same and limit.access.node is not self.access.node:
+                return limit.access
+        return None
+
+    def _past_limit(self, bounded: Bounded) -> Iterator[Overrun]:
+        index, size, prover = unmarked(bounded.index), bounded.size, self.plain.prover
+        is_data = bool(size.kinds & Kind.DATA)
+        if index.kinds & Kind.DATA or (is_data and not is_pedantic(self.launch)):
+            return
+        if prover.below(index, size):
+            self.decided |= {var for var in index.vars if var.kinds == Kind.LANE}
+            return
+        lanes = {var for var in index.vars if var.kinds == Kind.LANE}
+        for own, other in upper_bounds(self.plain.guard):
+            if own is index or (lanes and lanes <= own.vars and other is not size and prover.below(index, other)):
+                return
+        if self._may_be_padded() or self._is_the_even_arm(size):
+            self.doubt = _NO_SIZE
+            return
+        extra = TRUE
+        if self.launch.node is None:  # The grid is taken to cover the size and no more.
+            for var in (each for each in index.vars if each.kinds == Kind.PROGRAM and each.extent):
+                extra &= equal(var.extent or ZERO, cdiv(size, index.split(var.term)[0] or ZERO))
+        if model := self._ask(at_most(size, index), size, extra, data=is_data):
+            yield Overrun(self.access, index, size, model, None, bounded.sibling, bounded.stride, assumed=is_data)
+
+    def _may_be_padded(self) -> bool:
+        sizes = self.tensor.sizes
+        rounds = any(op.name in ("cdiv", "next_power", "div", "mod", "max") for op in operations(*sizes))
+        is_fresh = self.tensor.storage.origin is Origin.FRESH
+        return (rounds and is_fresh) or (is_fresh and any(size.kinds & Kind.OPAQUE for size in sizes))
+
+    def _is_the_even_arm(self, size: Term) -> bool:
+        """Whether a flag that nothing ties to the size chooses between this access and a masked one."""
+        flags = [each for each in self.access.path.conjuncts if not each.kinds & Kind.DEVICE]
+        flags += [each for each in self.access.mask.conjuncts if each.op == "or"]
+        loose = [each for each in flags if cone(each.vars).isdisjoint(size.vars) or self.launch.node is None]
+        twins = [each for each in self.launch.body.accesses if each.masked and each.argument is self.access.argument]
+        return (
+            any(flag.op == "or" or any(~flag in twin.path.conjuncts for twin in twins) for flag in loose)
+            if loose
+            else False
+        )
+
+
+@per_launch
+def tied_sizes(launch: Launch) -> set[Var]:
+    """The sizes that the kernel, its grid or a check on the host has to do with."""
+    body = launch.body
+    exprs = [*body.facts, *(body.grid or ()), *(each for a in body.accesses for each in (a.guard, _sizes_in(a.offset)))]
+    return cone(var for expr in exprs for var in expr.vars)
+
+
+def _sizes_in(offset: Term) -> Term:
+    """A stride holds the sizes within it, which says nothing of whether the kernel knows them."""
+    return offset - offset.part(Kind.STRIDE) + sum((var.term for var in offset.vars if var.kinds & Kind.VARYING), ZERO)
+
+
+def is_pedantic(launch: Launch) -> bool:
+    """The verdicts are shared, so they include assumptions if any rule may want them."""
+    return bool(launch.options.pedantic)

@@ -1,0 +1,75 @@
+"""Words a model in the user's own names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from kernlint.finding import Witness
+from kernlint.source import nodes as n
+from kernlint.symbolic.logic import Cond
+from kernlint.symbolic.rewrite import unmarked
+from kernlint.symbolic.solve import Model
+from kernlint.symbolic.terms import Kind, Term, Var, by_serial, cone
+from kernlint.symbolic.tile import Tile
+from kernlint.trace import Access, Argument, Launch
+
+_SHOWN = Kind.SIZE | Kind.INPUT | Kind.CORES | Kind.OPAQUE
+_MOST_VALUES = 6
+
+
+def name_of(launch: Launch, term: Term) -> str | None:
+    """A variable that holds the term, or how to ask a tensor for it."""
+    term = unmarked(term)
+    if term.value is not None:
+        return str(term.value)
+    atom = term.atom
+    return launch.body.names.get(term) or (atom.name if isinstance(atom, Var) and atom.name[:1].isalpha() else None)
+
+
+def quoted(launch: Launch, term: Term, otherwise: str = "the size") -> str:
+    name = name_of(launch, term)
+    return otherwise if name is None else name if term.value is not None else f"`{name}`"
+
+
+def tensor_name(argument: Argument) -> str:
+    """The launcher's name for a tensor if it has a plain one, else the kernel's."""
+    return n.dotted(argument.node) or argument.name
+
+
+def values_of(launch: Launch, model: Model, about: Iterable[Term | Cond]) -> dict[str, int]:
+    """The sizes, block sizes and flags that decide these expressions."""
+    values: dict[str, int] = {}
+    variables: set[Var] = set()
+    for expr in about:
+        if isinstance(expr, Term) and expr.vars and not expr.kinds & Kind.DEVICE and (name := name_of(launch, expr)):
+            values[name] = model(expr)
+        variables |= expr.vars
+    variables = cone(variables)
+    told = {var for expr in about if isinstance(expr, Term) and name_of(launch, expr) in values for var in expr.vars}
+    for var in sorted(variables - told, key=by_serial):
+        if var.kinds & _SHOWN and var in model.values and (name := name_of(launch, var.term)):
+            values[name] = model(var.term)
+    for name, value in launch.body.parameters.items():
+        expr = (value.cond or value.term) if type(value) is Tile and not value.base and not value.runtime else None
+        if expr is not None and expr.kinds & Kind.CHOICE and not expr.vars.isdisjoint(variables):
+            values[name] = model(expr) if isinstance(expr, Term) else int(model.holds(expr))
+    return dict(list(values.items())[:_MOST_VALUES])
+
+
+def program_of(launch: Launch, model: Model, access: Access | None = None) -> str:
+    """ "program 1", "program (0, 2)" or "task 5"."""
+    body = launch.body
+    for loop in access.loops if access else ():
+        if loop.program:
+            return f"task {model(body.final(loop.counter.term))}"
+    rank = max(body.programs, default=0) + 1
+    ids = [model(body.final(body.programs[axis].term)) if axis in body.programs else 0 for axis in range(rank)]
+    return f"program {ids[0]}" if rank == 1 else f"program ({', '.join(map(str, ids))})"
+
+
+def witness(launch: Launch, model: Model, about: Iterable[Term | Cond], outcome: str, **fault: Any) -> Witness:
+    """`outcome` says what goes wrong, and `fault` says it as data."""
+    values = values_of(launch, model, list(about))
+    text = ", ".join([*(f"{name}={value}" for name, value in values.items()), outcome])
+    return Witness(text, values)

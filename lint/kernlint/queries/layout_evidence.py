@@ -1,0 +1,155 @@
+"""Whether the code means to accept a tensor that is not contiguous."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from kernlint.queries.address import Plain, plain_accesses, stride_marks
+from kernlint.queries.layout import Misread, is_strided_by_construction, may_be_strided, metadata, misread, suspects
+from kernlint.symbolic.layouts import Layout
+from kernlint.symbolic.tensor import Origin, Tensor
+from kernlint.symbolic.terms import ZERO, Kind
+from kernlint.trace import Access, Launch
+
+_CONTRACT = re.compile(r"(?<!non-)(?<!non)(?<!not )contiguous|row.major", re.IGNORECASE)
+_OUTPUT_SECTION = re.compile(r"(?is)\breturns?\b.*")
+_NOT_DATA = re.compile(
+    r"cache|buf|scratch|workspace|pool|state|table|seed|(?<![a-z])(ids?|idx|ind(ex|ices)|lens?)(?![a-z])", re.IGNORECASE
+)
+#: An entry point counts as evidence from this many calls above the launcher.
+_ENTRY_DEPTH = 2
+
+
+class Evidence(Enum):
+    CONSTRUCTED = auto()
+    GRADIENT = auto()
+    EARLY_LIKE = auto()
+    RESHAPED = auto()
+    SIBLING = auto()
+    ENTRY = auto()
+    NONE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    evidence: Evidence
+    misread: Misread
+    #: Every access that implies a stride of this tensor.
+    accesses: list[Access]
+    #: Whether passing a contiguous copy would be a complete remedy.
+    can_copy: bool
+
+
+def _source(tensor: Tensor) -> Tensor:
+    """The tensor whose layout this one inherits."""
+    return _source(tensor.step.parent) if tensor.step else tensor
+
+
+def _is_argument(tensor: Tensor) -> bool:
+    return _source(tensor).storage.origin is Origin.ARGUMENT
+
+
+def depends_on_callers(launch: Launch) -> bool:
+    own = launch.own or launch
+    if launch.node is None:
+        return False
+    names = [name for name in suspects(own) if launch.pedantic or _is_data(own, name)]
+    return any(_is_argument(tensor) for name in names for tensor in may_be_strided(launch, name))
+
+
+def _is_data(own: Launch, name: str) -> bool:
+    return name not in metadata(own) and not _NOT_DATA.search(name)
+
+
+def cases(launch: Launch) -> Iterator[Case]:
+    own = launch.own or launch
+    for name in suspects(own) if launch.node else ():
+        worth = [each for each in may_be_strided(launch, name) if _evidence(launch, name, each)]
+        plains = suspects(launch).get(name, []) if worth else []
+        found = [(evidence, plain) for plain in plains if (evidence := _evidence(launch, name, plain.access.tensor))]
+        tried = {(evidence, plain.offset, plain.access.tensor.strides): plain for evidence, plain in reversed(found)}
+        for (evidence, *_), plain in sorted(reversed(tried.items()), key=lambda each: each[0][0].value)[:4]:
+            order = (Layout.EXPANDED, Layout.TRANSPOSED, Layout.STEPPED) if evidence is Evidence.GRADIENT else None
+            if wrong := misread(plain, order) if order else misread(plain):
+                yield Case(evidence, wrong, [each.access for each in plains], _can_copy(launch, plain))
+                break
+
+
+def _evidence(launch: Launch, name: str, tensor: Tensor) -> Evidence | None:
+    """None if there is nothing to report from here."""
+    own, source, context = launch.own or launch, _source(tensor), launch.context
+    if is_strided_by_construction(tensor) and source.storage.origin is not Origin.UNREAD:
+        return Evidence.CONSTRUCTED
+    if source.storage.origin is Origin.GRADIENT:
+        return Evidence.GRADIENT
+    if _is_argument(tensor) and not context.is_last:
+        return None
+    if (
+        _is_argument(tensor)
+        and _is_data(own, name)
+        and not _NOT_DATA.search(source.storage.name)
+        and not _has_contract(launch)
+    ):
+        if tensor.step and tensor.step.kind == "like":
+            if _is_made_contiguous(own, name):
+                return Evidence.EARLY_LIKE
+        elif any(each.step and each.step.kind == "reshape" for each in may_be_strided(own, name)):
+            return Evidence.RESHAPED if not _is_vector(own, name) else _assumption(launch)
+        elif _has_guarded_sibling(own, name):
+            return Evidence.SIBLING
+        elif context.from_entry and len(context.chain) <= _ENTRY_DEPTH + 1 and not _is_vector(own, name):
+            return Evidence.ENTRY
+    return _assumption(launch)
+
+
+def _assumption(launch: Launch) -> Evidence | None:
+    return Evidence.NONE if launch.pedantic else None
+
+
+def _has_contract(launch: Launch) -> bool:
+    functions = (*launch.context.chain, launch.kernel)
+    return any(_CONTRACT.search(_OUTPUT_SECTION.sub("", function.docstring)) for function in functions)
+
+
+def _is_made_contiguous(own: Launch, name: str) -> bool:
+    """Whether the launch is also given a contiguous form of the tensor that an output was made like."""
+    storages = {_source(each).storage for each in may_be_strided(own, name)}
+    return any(each.storage in storages and each.layout is ZERO for given in own.tensors.values() for _, each in given)
+
+
+def _has_guarded_sibling(own: Launch, name: str) -> bool:
+    offsets = {each.offset for each in suspects(own).get(name, ())}
+    guarded = {
+        each.access.argument.name
+        for each in plain_accesses(own)
+        if each.offset in offsets and each.access.tensor.storage.origin is Origin.ARGUMENT
+    }
+    return any(not may_be_strided(own, other) for other in guarded)
+
+
+def _is_vector(own: Launch, name: str) -> bool:
+    """Whether it runs along fewer axes than another tensor of the launch, as a bias or a row's scale does."""
+
+    def moving(plain: Plain) -> set[object]:
+        return {var for var in plain.offset.vars if var.kinds & Kind.VARYING}
+
+    def has_rows(plain: Plain) -> bool:
+        return bool(plain.offset.kinds & (Kind.SIZE | Kind.STRIDE))
+
+    plains = suspects(own).get(name, [])
+    return not any(map(has_rows, plains)) and all(
+        any(moving(each) < moving(other) for other in plain_accesses(own)) for each in plains
+    )
+
+
+def _can_copy(launch: Launch, plain: Plain) -> bool:
+    storage = plain.access.tensor.storage
+    accesses = launch.body.accesses
+    is_written = storage in launch.body.escaped or any(
+        each.writes and each.tensor.storage is storage for each in accesses
+    )
+    has_strides = any(mark.payload[0].storage is storage for each in accesses for mark in stride_marks(each.offset))
+    return not is_written and not has_strides

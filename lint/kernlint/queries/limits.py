@@ -1,0 +1,163 @@
+"""What a kernel itself says about how far its indices may go, for tensors whose sizes the launcher does not show."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kernlint.queries.address import Plain, free_sizes, plain_accesses
+from kernlint.queries.memo import per_launch
+from kernlint.symbolic.logic import Cond
+from kernlint.symbolic.rewrite import unmarked
+from kernlint.symbolic.terms import ONE, ZERO, Kind, Term, Var, by_serial, polynomial
+from kernlint.symbolic.tile import Axis
+from kernlint.trace import Access, Launch
+
+
+@dataclass(frozen=True, slots=True)
+class Limit:
+    """`head + lane < size`, as one access masks it."""
+
+    head: Term
+    axis: Axis
+    size: Term
+    access: Access
+
+
+@dataclass(frozen=True, slots=True)
+class Bounded:
+    """An index of an access, and the size that it should stay below."""
+
+    index: Term
+    size: Term
+    stride: Term
+    #: An access that masks the same index. Without one, it is the grid or the loop that rounds the size up.
+    sibling: Access | None
+
+
+def upper_bounds(mask: Cond) -> Iterator[tuple[Term, Term]]:
+    """Each `index < size` among a mask's conjuncts whose size is the same for all programs."""
+    for each in mask.conjuncts:
+        if each.op == ">=":
+            index = -each.term.part(Kind.VARYING)
+            if index is not ZERO and all(factor > 0 for factor in index.parts.values()):
+                yield index, each.term + index + 1
+
+
+def lanes_in(access: Access) -> Iterator[tuple[Axis, Var]]:
+    for at, axis in enumerate(access.axes):
+        if axis:
+            yield axis, axis.lane(at - len(access.axes))
+
+
+@per_launch
+def limits(launch: Launch) -> list[Limit]:
+    found: dict[tuple[Term, Axis, Term], Limit] = {}
+    for plain in plain_accesses(launch):
+        for index, size in upper_bounds(plain.mask):
+            for axis, lane in lanes_in(plain.access):
+                factor, head = index.split(lane.term)
+                is_simple = size.low >= 0 and (len(size.parts) == 1 or bool(size.kinds & Kind.DATA))
+                if factor is ONE and not head.kinds & Kind.LANE and is_simple and lane in plain.offset.vars:
+                    found.setdefault((head, axis, size), Limit(head, axis, size, plain.access))
+    return list(found.values())
+
+
+def _holds(offset: Term, part: Term) -> bool:
+    return all(offset.parts.get(monomial) == factor for monomial, factor in part.parts.items())
+
+
+def rounded_up(var: Var) -> tuple[Term, Term] | None:
+    """The size and the block, if the variable counts blocks of a size."""
+    count = var.extent and var.extent.op("cdiv")
+    return (count.args[0], count.args[1]) if count else None
+
+
+def bounded_indices(plain: Plain) -> Iterator[Bounded]:
+    access, launch = plain.access, plain.launch
+    if access.windows:
+        for window in access.windows:
+            if not window.checked:
+                yield Bounded(plain.narrow(window.index), plain.narrow(window.size), window.stride, access)
+        return
+    matched: set[Var] = set()
+    for limit in limits(launch):
+        blocked = [each for each in _along(plain, limit) if _is_blocked(launch, each)]
+        if not blocked and limit.head is not ZERO:
+            blocked = [each for each in _within_block(plain, limit) if _is_blocked(launch, each)]
+        matched.update(*(each.index.vars for each in blocked))
+        yield from blocked
+    masked = {var for limit in limits(launch) for var in limit.head.vars}
+    for axis, lane in lanes_in(access):
+        if lane not in matched and lane in plain.offset.vars:
+            yield from _rounded(plain, axis, lane, masked)
+
+
+def _is_blocked(launch: Launch, bounded: Bounded) -> bool:
+    """Whether the index gets its range from the size, so that only rounding takes it further."""
+    if launch.node is None or bounded.size.kinds & Kind.DATA:
+        return bool(bounded.index.kinds & (Kind.PROGRAM | Kind.COUNTER))
+    sizes = free_sizes(bounded.size)
+    return sizes <= free_sizes(bounded.index) if sizes else not free_sizes(bounded.index)
+
+
+def _along(plain: Plain, limit: Limit) -> Iterator[Bounded]:
+    """The same index as the limit's, or that index advanced by a loop over the same size."""
+    for axis, lane in lanes_in(plain.access):
+        stride = plain.offset.split(lane.term)[0]
+        index = limit.head + lane.term
+        if (
+            axis is limit.axis
+            and stride is not ZERO
+            and not stride.kinds & Kind.VARYING
+            and _holds(plain.offset, index * stride)
+        ):
+            for var in sorted(plain.offset.vars - index.vars, key=by_serial):
+                counts = rounded_up(var) if var.kinds & (Kind.COUNTER | Kind.PROGRAM) else None
+                if counts and counts[0] is limit.size and _holds(plain.offset, var.term * counts[1] * stride):
+                    index = index + var.term * counts[1]
+            yield Bounded(index, limit.size, stride, limit.access)
+
+
+def _within_block(plain: Plain, limit: Limit) -> Iterator[Bounded]:
+    """Single rows, or smaller tiles, counted from the start of the limit's block."""
+    lead = polynomial(dict([max(limit.head.parts.items(), key=lambda part: part[1])]))
+    stride = plain.offset.split(lead)[0]
+    if stride is ZERO or stride.kinds & Kind.VARYING or not _holds(plain.offset, lead * stride):
+        return
+    steps = [
+        each.offset.split(lane.term)[0]
+        for each in plain_accesses(plain.launch)
+        for axis, lane in lanes_in(each.access)
+        if axis is limit.axis
+    ]
+    if stride not in steps:
+        return
+    rest = (plain.offset - lead * stride).split(stride)[0]
+    own = {lane for axis, lane in lanes_in(plain.access) if axis is not limit.axis}
+    most = limit.axis.extent.high * max(1, lead.low if lead.value else max(lead.parts.values()))
+    within = {
+        m: f for m, f in rest.parts.items() if len(m) <= 1 and abs(f) < most and all(_is_local(a, own) for a in m)
+    }
+    if within:
+        yield Bounded(lead + polynomial(within), limit.size, stride, limit.access)
+
+
+def _is_local(atom: object, other_lanes: set[Var]) -> bool:
+    if not isinstance(atom, Var) or not atom.kinds & Kind.VARYING or atom.extent is None:
+        return False
+    return atom not in other_lanes and (atom.kinds == Kind.COUNTER or atom.extent.value is not None)
+
+
+def _rounded(plain: Plain, axis: Axis, lane: Var, masked: set[Var]) -> Iterator[Bounded]:
+    """A blocked or padded index that nothing masks."""
+    stride = plain.offset.split(lane.term)[0]
+    if stride.kinds & Kind.VARYING or stride is ZERO:
+        return
+    for var in sorted(plain.offset.vars - masked, key=by_serial):
+        if var.kinds & (Kind.PROGRAM | Kind.COUNTER) and _holds(plain.offset, var.term * axis.extent * stride):
+            counts = rounded_up(var)
+            if counts and counts[1] is axis.extent:
+                yield Bounded(var.term * axis.extent + lane.term, unmarked(counts[0]), stride, None)
+            elif plain.launch.node is None and var.kinds == Kind.PROGRAM and var.extent and var.extent.atom:
+                yield Bounded(var.term * axis.extent + lane.term, Var("size", Kind.INPUT, low=1).term, stride, None)

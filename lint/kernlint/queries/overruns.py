@@ -1,0 +1,90 @@
+"""Turns overruns into findings, one for each size that is passed. The three bounds rules differ only in which they take."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from kernlint.finding import Finding, Witness
+from kernlint.queries.bounds import Overrun, verdicts
+from kernlint.queries.examples import name_of, program_of, quoted, tensor_name, witness
+from kernlint.queries.limits import rounded_up
+from kernlint.queries.masking import mask_fix
+from kernlint.rule import finding
+from kernlint.source.nodes import Node
+from kernlint.symbolic.terms import Kind, Term, by_serial
+from kernlint.trace import Access, Launch
+
+
+def overrun_findings(launch: Launch, wanted: Callable[[Access], bool]) -> Iterator[Finding]:
+    causes: dict[tuple[Term | None, bool], list[Overrun]] = {}
+    for access, verdict in verdicts(launch):
+        if isinstance(verdict, Overrun) and wanted(access) and (launch.pedantic or not verdict.assumed):
+            unseen = verdict.size is not None and launch.node is None and verdict.sibling is None
+            causes.setdefault((None if unseen else verdict.size, verdict.assumed), []).append(verdict)
+    for overruns in causes.values():
+        yield _finding(launch, overruns)
+
+
+def _block(overrun: Overrun) -> Term | None:
+    """The block that the size is rounded up to, if that is the cause."""
+    for var in sorted(overrun.index.vars, key=by_serial):
+        if (counts := rounded_up(var)) and counts[0] is overrun.size:
+            return counts[1]
+    return None
+
+
+def _when(launch: Launch, overrun: Overrun) -> str:
+    if overrun.size is None or (
+        overrun.model(overrun.index) == overrun.model(overrun.size) != 0 and overrun.access.masked
+    ):
+        return ""
+    size = quoted(launch, overrun.size)
+    if (block := _block(overrun)) and overrun.model(overrun.size) % max(overrun.model(block), 1):
+        return f" when {size} is not a multiple of {quoted(launch, block, 'the block')}"
+    padded = (var.extent.op("next_power") for var in overrun.index.vars if var.kinds == Kind.LANE and var.extent)
+    return f" when {size} is not a power of two" if any(op and op.args[0] is overrun.size for op in padded) else ""
+
+
+def _witness(launch: Launch, overrun: Overrun) -> Witness:
+    access, model, size = overrun.access, overrun.model, overrun.size
+    verb = "writes" if access.writes else "reads"
+    axis = f" on dimension {overrun.dim}" if overrun.dim is not None and len(access.tensor.sizes) > 1 else ""
+    outcome = f"{program_of(launch, model, access)} {verb} index {model(overrun.index)}"
+    outcome += "" if size is None else f" of {model(size)}{axis}"
+    about = [size or overrun.index, overrun.index, access.guard]
+    return witness(launch, model, about, outcome, kind="stray", access=access, overrun=overrun)
+
+
+def _finding(launch: Launch, overruns: list[Overrun]) -> Finding:
+    first, access = overruns[0], overruns[0].access
+    action = {"load": "load reads", "store": "store writes"}.get(access.kind, "atomic writes")
+    place = "before the start" if first.size is None else "past the end"
+    message = f"{action} {place} of `{tensor_name(access.argument)}`{_when(launch, first)}"
+    if access.masked:
+        message += ", in spite of its boundary check" if access.windows else ", in spite of its mask"
+    related: list[tuple[Node | None, str]] = [(each.access.node, "the same here") for each in overruns[1:]]
+    if first.sibling:
+        related.append((_mask_node(first.sibling), "the same index is masked here"))
+    if launch.node and _block(first):
+        related.append((launch.grid_node if first.index.kinds & Kind.PROGRAM else None, "the grid rounds up"))
+    related.append((access.argument.node, "passed here"))
+    is_shown = first.size is None or first.dim is not None or first.sibling is not None
+    fix, advice = mask_fix(launch, overruns)
+    index = name_of(launch, first.index) if first.index.vars else None
+    return finding(
+        "error" if is_shown and not first.assumed else "warning",
+        access.node,
+        f"nothing rules out that this {message}" if first.assumed else message,
+        label=f"{f'`{index}`' if index else 'the index'} reaches {first.model(first.index)}",
+        related=related,
+        witness=_witness(launch, first),
+        help=advice,
+        fix=fix,
+        pedantic=first.assumed,
+    )
+
+
+def _mask_node(access: Access) -> Node:
+    named = (each.value for each in access.node.keywords if each.name in ("mask", "boundary_check"))
+    position = 2 if access.writes else 1
+    return next(named, access.node.args[position] if len(access.node.args) > position else access.node)

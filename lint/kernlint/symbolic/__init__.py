@@ -1,0 +1,1 @@
+"""Integer terms, conditions over them, and the search for values that satisfy those."""

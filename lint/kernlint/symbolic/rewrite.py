@@ -1,0 +1,161 @@
+"""Rewrites of expressions: substituting variables, dropping stride marks, and deciding choices from known facts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar, cast
+
+from kernlint.symbolic.arithmetic import rebuilt, same
+from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, any_of, nonnegative
+from kernlint.symbolic.terms import ZERO, Atom, Expr, Kind, Monomial, Op, Term, Var, const, polynomial, shared
+
+E = TypeVar("E", Term, Cond)
+
+
+class Rewrite:
+    """Rebuilds expressions bottom-up, and remembers the results so that shared parts cost once."""
+
+    def __init__(self) -> None:
+        self.done: dict[Expr, Any] = {}
+
+    def touches(self, expr: Expr) -> bool:
+        raise NotImplementedError
+
+    def replace(self, expr: Atom | Cond) -> Expr | None:
+        """What takes the place of an atom or a condition, or None to descend into it."""
+        return None
+
+    def __call__(self, expr: E) -> E:
+        return cast(E, self._visit(expr))
+
+    def _visit(self, expr: Expr) -> Any:
+        result = self.done.get(expr)
+        if result is None:
+            if not self.touches(expr):
+                return expr.term if isinstance(expr, Atom) else expr
+            result = self.done[expr] = self._rebuild(expr)
+        return result
+
+    def _rebuild(self, expr: Any) -> Expr:
+        if isinstance(expr, Term):
+            return self._rebuild_sum(expr)
+        if (replacement := self.replace(expr)) is not None:
+            return replacement
+        if isinstance(expr, Var):
+            return expr.term
+        if isinstance(expr, Op) and expr.name == "ite" and (cond := self._visit(expr.args[0])) in (TRUE, FALSE):
+            return cast(Term, self._visit(expr.args[1 if cond is TRUE else 2]))
+        args = tuple(map(self._visit, expr.args))
+        if isinstance(expr, Op):
+            return expr.term if args == expr.args else rebuilt(expr, args)
+        return cast(Cond, expr if args == expr.args else _CONDITIONS[expr.op](args))
+
+    def _rebuild_sum(self, term: Term) -> Term:
+        parts: dict[Monomial, int] = {}
+        changed = False
+        for monomial, factor in term.parts.items():
+            factors = [self._visit(atom) for atom in monomial]
+            if all(new is atom.term for new, atom in zip(factors, monomial, strict=True)):
+                parts[monomial] = parts.get(monomial, 0) + factor
+                continue
+            changed = True
+            value = const(factor)
+            for each in factors:
+                value = value * each
+            for inner, scale in value.parts.items():
+                parts[inner] = parts.get(inner, 0) + scale
+        return polynomial({m: f for m, f in parts.items() if f}) if changed else term
+
+
+def _is_zero(term: Term) -> Cond:
+    return same(term - term.constant, const(-term.constant)) if term.constant else same(term, ZERO)
+
+
+_CONDITIONS: dict[str, Callable[[Any], Cond]] = {
+    "and": all_of,
+    "or": any_of,
+    ">=": lambda args: nonnegative(args[0]),
+    "==": lambda args: _is_zero(args[0]),
+    "!=": lambda args: ~_is_zero(args[0]),
+}
+
+
+class Substitution(Rewrite):
+    """Replaces variables. With `chained`, also those that the replacements hold."""
+
+    def __init__(self, values: Mapping[Var, Term], *, chained: bool = False) -> None:
+        super().__init__()
+        self.values, self.chained = values, chained
+        self.keys = frozenset(values)
+
+    def touches(self, expr: Expr) -> bool:
+        return not self.keys.isdisjoint(expr.vars)
+
+    def replace(self, expr: Atom | Cond) -> Expr | None:
+        if isinstance(expr, Var):
+            return self(self.values[expr]) if self.chained else self.values[expr]
+        return None
+
+
+class Assuming(Rewrite):
+    """Decides the conditions that the facts state, and with them the choices that hang on those."""
+
+    def __init__(self, facts: Iterable[Cond]) -> None:
+        super().__init__()
+        self.known = {each for fact in facts for each in fact.conjuncts}
+        self.pinned = dict(filter(None, map(pinned_choice, self.known)))
+        self.vars = frozenset().union(*(each.vars for each in self.known))
+
+    def touches(self, expr: Expr) -> bool:
+        return not self.vars.isdisjoint(expr.vars)
+
+    def replace(self, expr: Atom | Cond) -> Expr | None:
+        if isinstance(expr, Cond):
+            return TRUE if expr in self.known else FALSE if ~expr in self.known else None
+        return self.pinned.get(expr) if isinstance(expr, Var) else None
+
+
+def pinned_choice(cond: Cond) -> tuple[Var, Term] | None:
+    """The choice variable and its value, if the condition says no more than that."""
+    if cond.kinds == Kind.CHOICE and cond.op in ("==", "!="):
+        var = (cond.term - cond.term.constant).atom
+        if isinstance(var, Var):
+            if cond.op == "==":
+                return var, const(-cond.term.constant)
+            if (var.low, var.high, cond.term.constant) == (0, 1, 0):
+                return var, const(1)
+    return None
+
+
+class _Unmarked(Rewrite):
+    def touches(self, expr: Expr) -> bool:
+        return bool(expr.kinds & Kind.STRIDE)
+
+    def replace(self, expr: Atom | Cond) -> Expr | None:
+        return self(expr.args[0]) if isinstance(expr, Op) and expr.name == "stride" else None
+
+
+def unmarked(expr: E) -> E:
+    """The expression with plain values in place of marked strides."""
+    if not expr.kinds & Kind.STRIDE:
+        return expr
+    rewrite: _Unmarked = shared.get(_Unmarked) or shared.setdefault(_Unmarked, _Unmarked())
+    return rewrite(expr)
+
+
+def operations(*exprs: Expr) -> Iterator[Op]:
+    """Every operation in the expressions, once, leaving out those inside the address of a loaded value."""
+    seen: set[Expr] = set()
+    stack = list(exprs)
+    while stack:
+        expr = stack.pop()
+        if expr in seen:
+            continue
+        seen.add(expr)
+        if isinstance(expr, Term):
+            stack.extend(expr.atoms)
+        elif isinstance(expr, Cond):
+            stack.extend(expr.args)
+        elif isinstance(expr, Op):
+            yield expr
+            stack.extend(() if expr.name in ("loaded", "wild") else expr.args)

@@ -1,0 +1,308 @@
+"""Integer terms: polynomials over variables and operations. Equal terms are one object, so `is` compares them."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Hashable, Iterable, Mapping
+from math import inf
+from operator import attrgetter
+from typing import Any, Final
+
+
+class Kind:
+    """What a variable stands for. An expression's `kinds` is the union of these bits over all that it holds."""
+
+    SIZE: Final = 1  # A dimension of an input tensor.
+    INPUT: Final = 2  # An integer that the caller chooses.
+    CHOICE: Final = 4  # One of a few options: a flag, a rank, a layout, a type or an autotune config.
+    CORES: Final = 8
+    OPAQUE: Final = 16  # A host value that was not understood.
+    PROGRAM: Final = 32  # A program id, a persistent loop's task, or a coordinate decoded from either.
+    COUNTER: Final = 64
+    LANE: Final = 128
+    LOADED: Final = 256
+    WILD: Final = 512  # A device value that was not understood.
+    STRIDE: Final = 1024  # The mark on a value that `Tensor.stride` returned.
+
+    VARYING: Final = PROGRAM | COUNTER | LANE
+    DATA: Final = LOADED | WILD
+    DEVICE: Final = VARYING | DATA
+
+
+_serials = itertools.count()
+_NO_VARS: frozenset[Var] = frozenset()
+by_serial = attrgetter("serial")
+#: Shares equal expressions. Constants live apart, since modules hold on to some.
+shared: dict[Hashable, Any] = {}
+_constants: dict[int, Term] = {}
+
+
+def forget_terms() -> None:
+    """Frees the expressions of a finished analysis."""
+    shared.clear()
+
+
+class Expr:
+    __slots__ = ("kinds", "serial", "vars")
+    vars: frozenset[Var]
+
+    def __init__(self, children: Iterable[Expr]) -> None:
+        self.serial = next(_serials)
+        found, kinds = _NO_VARS, 0
+        for child in children:
+            kinds |= child.kinds
+            if not child.vars <= found:
+                found = found | child.vars if found else child.vars
+        self.vars = found
+        self.kinds: int = kinds
+
+
+class Atom(Expr):
+    """A factor of a monomial. `low` and `high` are inclusive bounds that hold for every value of the variables."""
+
+    __slots__ = ("high", "low", "term")
+
+    def __init__(self, children: Iterable[Expr], kind: int, low: float, high: float) -> None:
+        super().__init__(children)
+        self.kinds |= kind
+        self.low, self.high = low, high
+        self.term: Term
+
+
+class Var(Atom):
+    """An unknown below `extent`, if that is given. An opaque one remembers the `sources` that it was computed from."""
+
+    __slots__ = ("extent", "hint", "is_block", "name", "sources")
+
+    def __init__(
+        self, name: str, kind: int, *, low: float = 0, extent: Term | None = None, sources: frozenset[Var] = _NO_VARS
+    ) -> None:
+        super().__init__((), kind, low, inf if extent is None else max(low, extent.high - 1))
+        self.vars = frozenset((self,))
+        self.name, self.extent, self.sources = name, extent, sources
+        #: The value that a witness tries first.
+        self.hint: int | None = None
+        #: Whether it is the extent of a tile, and so a power of two.
+        self.is_block = False
+        self.term = polynomial({(self,): 1})
+
+    @property
+    def plain_extent(self) -> Term | None:
+        """The extent, unless it hangs on values in memory."""
+        return None if self.extent is None or self.extent.kinds & Kind.DATA else self.extent
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Op(Atom):
+    """An operation that is no sum or product. `arithmetic` builds them."""
+
+    __slots__ = ("args", "name", "payload")
+
+    def __init__(self, name: str, args: tuple[Any, ...], payload: Any, kind: int, low: float, high: float) -> None:
+        super().__init__(args, kind, low, high)
+        self.name, self.args, self.payload = name, args, payload
+        self.term = polynomial({(self,): 1})
+
+    def __repr__(self) -> str:
+        return f"{self.name}({', '.join(map(repr, self.args))})"
+
+
+def operation(
+    name: str, args: tuple[Expr, ...], low: float = -inf, high: float = inf, payload: Hashable = None, kind: int = 0
+) -> Term:
+    key = name, args, payload
+    op = shared.get(key)
+    if op is None:
+        op = shared[key] = Op(name, args, payload, kind, low, high)
+    return op.term
+
+
+Monomial = tuple[Atom, ...]
+
+
+class Term(Expr):
+    __slots__ = ("_bounds", "parts", "value")
+
+    def __init__(self, parts: Mapping[Monomial, int], value: int | None = None) -> None:
+        super().__init__(itertools.chain.from_iterable(parts))
+        self.parts = parts
+        #: The integer, if the term is a constant.
+        self.value = value
+        self._bounds: tuple[float, float] | None = None if value is None else (value, value)
+
+    @property
+    def low(self) -> float:
+        return (self._bounds or self._find_bounds())[0]
+
+    @property
+    def high(self) -> float:
+        return (self._bounds or self._find_bounds())[1]
+
+    @property
+    def constant(self) -> int:
+        return self.parts.get((), 0)
+
+    @property
+    def atom(self) -> Atom | None:
+        """The atom, if the term is nothing else."""
+        if len(self.parts) == 1:
+            ((monomial, factor),) = self.parts.items()
+            if factor == 1 and len(monomial) == 1:
+                return monomial[0]
+        return None
+
+    def op(self, name: str) -> Op | None:
+        atom = self.atom
+        return atom if isinstance(atom, Op) and atom.name == name else None
+
+    @property
+    def atoms(self) -> list[Atom]:
+        return list(dict.fromkeys(itertools.chain.from_iterable(self.parts)))
+
+    def _find_bounds(self) -> tuple[float, float]:
+        total_low: float = 0
+        total_high: float = 0
+        for monomial, factor in self.parts.items():
+            low: float = factor
+            high: float = factor
+            for atom in monomial:
+                ends = [a * b if a and b else 0 for a in (low, high) for b in (atom.low, atom.high)]
+                low, high = min(ends), max(ends)
+            total_low += low
+            total_high += high
+        self._bounds = total_low, total_high
+        return self._bounds
+
+    def __add__(self, other: Term | int) -> Term:
+        return self._combine(const(other) if isinstance(other, int) else other, 1)
+
+    def __sub__(self, other: Term | int) -> Term:
+        return self._combine(const(other) if isinstance(other, int) else other, -1)
+
+    def _combine(self, other: Term, sign: int) -> Term:
+        if not other.parts:
+            return self
+        parts = dict(self.parts)
+        for monomial, factor in other.parts.items():
+            if total := parts.get(monomial, 0) + sign * factor:
+                parts[monomial] = total
+            else:
+                del parts[monomial]
+        return polynomial(parts)
+
+    def __neg__(self) -> Term:
+        return self * -1
+
+    def __mul__(self, other: Term | int) -> Term:
+        if isinstance(other, Term) and self.value is not None:
+            return other * self.value
+        scale = other if isinstance(other, int) else other.value
+        if scale is not None:
+            return self if scale == 1 else polynomial({m: f * scale for m, f in self.parts.items() if scale})
+        assert isinstance(other, Term)
+        if len(self.parts) * len(other.parts) > _MOST_MONOMIALS or max(map(len, self.parts)) > _MOST_FACTORS:
+            return operation("times", (self, other), 0 if min(self.low, other.low) >= 0 else -inf)
+        parts: dict[Monomial, int] = {}
+        for left, a in self.parts.items():
+            for right, b in other.parts.items():
+                monomial = tuple(sorted(left + right, key=by_serial)) if left and right else left or right
+                parts[monomial] = parts.get(monomial, 0) + a * b
+        return polynomial({m: f for m, f in parts.items() if f})
+
+    def split(self, divisor: Term) -> tuple[Term, Term]:
+        """A quotient and a rest with `self == quotient * divisor + rest`, found by comparing monomials alone."""
+        if len(divisor.parts) != 1:
+            return self._split_by_sum(divisor)
+        ((wanted, scale),) = divisor.parts.items()
+        quotient, rest = {}, {}
+        for monomial, factor in self.parts.items():
+            left = _without(monomial, wanted) if factor % scale == 0 else None
+            if left is None:
+                rest[monomial] = factor
+            else:
+                quotient[left] = factor // scale
+        return polynomial(quotient), polynomial(rest)
+
+    def _split_by_sum(self, divisor: Term) -> tuple[Term, Term]:
+        quotient, rest = ZERO, self
+        if divisor.parts:
+            lead = max(divisor.parts, key=len)
+            for monomial, factor in self.split(polynomial({lead: divisor.parts[lead]}))[0].parts.items():
+                candidate = polynomial({monomial: factor})
+                product = candidate * divisor
+                if all(m in rest.parts or not m for m in product.parts):
+                    quotient, rest = quotient + candidate, rest - product
+        return quotient, rest
+
+    def over(self, divisor: Term) -> Term | None:
+        """The quotient, if the division is visibly exact."""
+        quotient, rest = self.split(divisor)
+        return None if rest.parts else quotient
+
+    def part(self, kinds: int) -> Term:
+        """The monomials that hold a variable of one of these kinds."""
+        return polynomial({m: f for m, f in self.parts.items() if any(atom.kinds & kinds for atom in m)})
+
+    def __repr__(self) -> str:
+        def show(monomial: Monomial, factor: int) -> str:
+            return "*".join([str(factor)] * (factor != 1 or not monomial) + [repr(atom) for atom in monomial])
+
+        return " + ".join(show(*part) for part in self.parts.items()).replace("+ -", "- ") or "0"
+
+
+#: Larger products stay unexpanded, so that a chain of them cannot grow exponentially.
+_MOST_MONOMIALS = 200
+_MOST_FACTORS = 24
+
+
+def _without(monomial: Monomial, factors: Monomial) -> Monomial | None:
+    for atom in factors:
+        if atom not in monomial:
+            return None
+        at = monomial.index(atom)
+        monomial = monomial[:at] + monomial[at + 1 :]
+    return monomial
+
+
+def const(value: int) -> Term:
+    term = _constants.get(value)
+    if term is None:
+        value = int(value)
+        term = _constants[value] = Term({(): value} if value else {}, value)
+    return term
+
+
+def polynomial(parts: Mapping[Monomial, int]) -> Term:
+    """The term with these coefficients, none of which may be zero."""
+    if len(parts) == (() in parts):
+        return const(parts.get((), 0))
+    key = frozenset(parts.items())
+    term = shared.get(key)
+    if term is None:
+        term = shared[key] = Term(parts)
+    return term
+
+
+def product(factors: Iterable[Term]) -> Term:
+    total = ONE
+    for factor in factors:
+        total = total * factor
+    return total
+
+
+def cone(variables: Iterable[Var]) -> set[Var]:
+    """The variables with all that their extents depend on."""
+    found: set[Var] = set()
+    stack = list(variables)
+    while stack:
+        var = stack.pop()
+        if var not in found:
+            found.add(var)
+            if var.extent is not None:
+                stack.extend(var.extent.vars)
+    return found
+
+
+ZERO, ONE = const(0), const(1)

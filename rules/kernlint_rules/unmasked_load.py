@@ -1,0 +1,43 @@
+from collections.abc import Iterator
+
+from kernlint.finding import Finding
+from kernlint.queries.overruns import overrun_findings
+from kernlint.rule import rule
+from kernlint.trace import Launch
+
+
+@rule("unmasked-load", group="bounds")
+def unmasked_load(launch: Launch) -> Iterator[Finding]:
+    """A load with no mask reads outside its tensor.
+
+    ## Why it is bad
+    Nothing fails: the extra lanes read whatever lies beside the tensor, and that reaches any sum or maximum over them.
+
+    It is an error when the index passes a size that the launcher knows or that another access masks, or goes below
+    zero. It is a warning when nothing masks the index and the grid rounds up, or no launch is visible.
+
+    ## Example
+    ```python
+    @triton.jit
+    def halve_kernel(x_ptr, y_ptr, n, BLOCK: tl.constexpr):
+        offs = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(y_ptr + offs, tl.load(x_ptr + offs) / 2, mask=offs < n)
+    ```
+
+    ## Use instead
+    ```python
+    @triton.jit
+    def halve_kernel(x_ptr, y_ptr, n, BLOCK: tl.constexpr):
+        offs = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(y_ptr + offs, tl.load(x_ptr + offs, mask=offs < n, other=0) / 2, mask=offs < n)
+    ```
+
+    ## Not reported
+    Indices that a clamp, a modulo, an assert or a heuristic keeps in range; buffers padded to whole blocks; tensor
+    descriptors; indices loaded from memory; an input that is merely shorter than the caller promised. A bound that is
+    itself loaded from memory shows only under `--pedantic`.
+
+    ## Fix
+    Unsafe. It adds the mask from names in scope, and a fill that suits a maximum, a minimum or a sum.
+    """
+    yield from overrun_findings(launch, lambda access: not access.writes and not access.masked and not access.windows)

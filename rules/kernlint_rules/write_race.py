@@ -1,0 +1,60 @@
+from collections.abc import Iterator
+
+from kernlint.finding import Finding
+from kernlint.queries.examples import tensor_name
+from kernlint.queries.races import by_coordinate, clash_witness, clashes, coordinate_name
+from kernlint.rule import error, rule
+from kernlint.trace import Launch
+
+
+@rule("write-race", group="races")
+def write_race(launch: Launch) -> Iterator[Finding]:
+    """Work items store different values at one address, or update it with a plain load and store.
+
+    ## Why it is bad
+    Programs run at once and in no order, so one value wins and the others are lost. When 4,096 programs each added 1
+    by a load and a store, the sum was 13.
+
+    ## Example
+    ```python
+    @triton.jit
+    def total_kernel(x_ptr, out_ptr):
+        tl.store(out_ptr, tl.load(out_ptr) + tl.load(x_ptr + tl.program_id(0)))
+
+    def total(x):
+        out = x.new_zeros(1)
+        total_kernel[(x.numel(),)](x.contiguous(), out)
+        return out
+    ```
+
+    ## Use instead
+    ```python
+    @triton.jit
+    def total_kernel(x_ptr, out_ptr):
+        tl.atomic_add(out_ptr, tl.load(x_ptr + tl.program_id(0)))
+
+    def total(x):
+        out = x.new_zeros(1)
+        total_kernel[(x.numel(),)](x.contiguous(), out)
+        return out
+    ```
+
+    ## Not reported
+    A coordinate that a branch, a mask or an early return pins, or whose extent is one; a writer that an atomic elects;
+    stores after a lock is taken; addresses that collide only through values in memory; kernels with no visible launch.
+    """
+    for first, *others in by_coordinate([clash for clash in clashes(launch) if clash.is_race]):
+        name, coordinate = tensor_name(first.store.argument), coordinate_name(launch, first.coordinate)
+        what = "load, change and store the same elements" if first.reads else "store different values at one address"
+        yield error(
+            first.store.node,
+            f"work items that differ in {coordinate} {what} of `{name}`",
+            label=f"the address ignores {coordinate}",
+            related=[
+                *((each.store.node, "the same here") for each in others),
+                (first.reads and first.reads.node, "loaded here"),
+                (launch.grid_node, "launched over this grid"),
+            ],
+            witness=clash_witness(launch, first),
+            help="use an atomic, or give each work item its own slot and reduce afterwards",
+        )
