@@ -5,6 +5,14 @@ import os
 import pytest
 from command_harness import Sandbox
 
+from kernlint.run.tasks import load_engine
+
+
+@pytest.fixture(autouse=True, scope="session")
+def engine():
+    """Imported once here, and not by each worker of each run."""
+    load_engine()
+
 
 @pytest.fixture(autouse=True)
 def plain_environment(monkeypatch):

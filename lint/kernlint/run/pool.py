@@ -20,7 +20,7 @@ Task = TypeVar("Task")
 Answer = TypeVar("Answer")
 
 #: A forked worker starts with what its parent has imported and read. Other systems cannot fork safely.
-_FORKS = sys.platform == "linux"
+FORKS = sys.platform == "linux"
 
 
 def run_tasks(
@@ -61,9 +61,9 @@ def run_tasks(
 
 class _Worker:
     def __init__(self, work: Callable[[Any], object], other_pipes: list[Connection]) -> None:
-        context: Any = multiprocessing.get_context("fork" if _FORKS else "spawn")
+        context: Any = multiprocessing.get_context("fork" if FORKS else "spawn")
         self.pipe, theirs = context.Pipe()
-        inherited = [self.pipe, *other_pipes] if _FORKS else []
+        inherited = [self.pipe, *other_pipes] if FORKS else []
         self._process = context.Process(target=_serve, args=(work, theirs, inherited), daemon=True)
         self._process.start()
         theirs.close()

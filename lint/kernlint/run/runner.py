@@ -16,7 +16,7 @@ from kernlint.run.crash import Crash
 from kernlint.run.plan import Plan
 from kernlint.run.result import Result
 from kernlint.run.store import CachePolicy
-from kernlint.run.tasks import Parsed, Task, Work
+from kernlint.run.tasks import Parsed, Task, Work, load_engine
 from kernlint.run.workspace import Workspace
 from kernlint.source.project import project_root
 
@@ -95,12 +95,14 @@ class Runner:
     def _execute(self, tasks: Sequence[Task], plans: Mapping[Path, Plan], result: Result) -> None:
         if not tasks:
             return
-        from kernlint.run.pool import run_tasks
+        from kernlint.run.pool import FORKS, run_tasks
 
         # Reviews go first, so that the short parses fill the gaps at the end.
         tasks = sorted(tasks, key=lambda task: task.options is None)
         reviews = sum(task.options is not None for task in tasks)
         jobs = min(self._jobs, max(1, reviews + (len(tasks) - reviews) // _PARSES_PER_WORKER))
+        if FORKS and reviews > 1:
+            load_engine()
         work = Work({root: plan.snapshot.project for root, plan in plans.items()})
         with self._progress(len(tasks)) as advance, contextlib.closing(run_tasks(work, tasks, jobs)) as answers:
             for task, answer in answers:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,6 +39,15 @@ class Reviewed:
     review: Review
     #: Rows for the table of mentions.
     mentions: dict[str, str]
+
+
+def load_engine() -> None:
+    """Imports what reviews need, so that forked workers share one copy of it."""
+    from kernlint.registry import installed_rules
+
+    for module in ("kernlint.review", "kernlint.source.lower", "z3"):
+        importlib.import_module(module)
+    installed_rules()
 
 
 @dataclass(frozen=True, slots=True)
