@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from kernlint.finding import SEVERITIES, Finding, Span
 from kernlint.interpret.interpreter import Interpreter
@@ -39,10 +38,9 @@ class Findings:
         for each in findings:
             self._keep(replace(each, rule=rule.name, kernel=launch.kernel.name, route=self._route(rule, launch)))
 
-    def add_plain(self, rule: Rule, findings: Iterable[Finding], anchor: Path) -> None:
+    def add_plain(self, rule: Rule, findings: Iterable[Finding]) -> None:
         for each in findings:
-            if each.span.path == anchor or not is_anchor(self.project, each.span.path) or each.related:
-                self._keep(replace(each, rule=rule.name))
+            self._keep(replace(each, rule=rule.name))
 
     def all(self) -> list[Finding]:
         return sorted(self._found.values(), key=lambda each: (each.span, each.rule))
@@ -67,7 +65,6 @@ class _Open:
 
     rule: Rule
     launch: Launch
-    findings: list[Finding]
 
 
 class Climb:
@@ -105,7 +102,7 @@ class Climb:
             if rule.wants_callers:
                 self.findings.add(rule, launch, found)
             if rule.wants_callers(launch) if rule.wants_callers else found:
-                pending.append(_Open(rule, launch, found))
+                pending.append(_Open(rule, launch))
         if not pending:
             return
         callers = self._callers(chain)
@@ -134,5 +131,5 @@ class Climb:
     def _settle(self, pending: list[_Open], from_entry: bool) -> None:
         for each in pending:
             each.launch.context = replace(each.launch.context, from_entry=from_entry, is_last=True)
-            found = self.findings.check(each.rule, each.launch) if each.rule.wants_callers else each.findings
+            found = self.findings.check(each.rule, each.launch)
             self.findings.add(each.rule, each.launch, found)

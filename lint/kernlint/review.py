@@ -145,6 +145,9 @@ class _Review:
                 with self._within_limits(chunk, chunk.name or "the top level"):
                     if not chunk.kind:
                         runs.run_top_level(self.machine, chunk, [])
+                    elif "driver" in chunk.code:
+                        for definition in definitions(chunk):
+                            runs.run_chain(self.machine, [definition], [])
         for query in self.machine.queries:
             for rule in rules:
-                self.findings.add_plain(rule, rule.check(query), self.source.path)
+                self.findings.add_plain(rule, rule.check(query))

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from kernlint.options import Options
+from kernlint.source.chunk import chunk_of
 from kernlint.source.nodes import Call, Function, Node
 from kernlint.symbolic.logic import TRUE, Cond
 from kernlint.symbolic.prove import Prover
@@ -16,6 +17,8 @@ from kernlint.symbolic.solve import Solver
 from kernlint.symbolic.tensor import Storage, Tensor
 from kernlint.symbolic.terms import Term, Var
 from kernlint.symbolic.tile import Axes, Tile
+
+_FREE_FORM_TARGETS = frozenset({"ascend", "npu"})
 
 
 @dataclass(eq=False, frozen=True, slots=True)
@@ -134,7 +137,8 @@ class DeviceQuery:
     node: Node
     #: The property that is read with `[]`, or None for a use of the driver as such.
     key: str | None
-    in_try: bool
+    #: Whether a `try` stands around it, or for a use of the driver, any condition.
+    guarded: bool
     at_import: bool
 
 
@@ -157,6 +161,10 @@ class Body:
     """The kernel as one launch runs it. Ranks are fixed and known equalities applied."""
 
     facts: list[Cond] = field(default_factory=list)
+    #: What must also hold for the tiles to have legal shapes.
+    shapes: list[Cond] = field(default_factory=list)
+    #: Sizes that count a whole tensor's elements, or all its rows.
+    totals: set[Term] = field(default_factory=set)
     #: The extents that the launch gives, or None if it is not visible.
     grid: tuple[Term, ...] | None = None
     programs: dict[int, Var] = field(default_factory=dict)
@@ -190,7 +198,7 @@ class Body:
 
     @cached_property
     def solver(self) -> Solver:
-        return Solver(self.facts)
+        return Solver([*self.facts, *self.shapes])
 
     def sources(self, variables: Iterable[Var]) -> set[Var]:
         """All that a value depends on, through decoded coordinates and loop-carried values."""
@@ -215,14 +223,18 @@ class Launch:
     #: Interprets the kernel. Only a rule that looks at `body` pays for it.
     run: Callable[[], Body]
     grid_node: Node | None = None
+    #: The expression that computes the grid, where `grid_node` is only its name.
+    grid_source: Node | None = None
     #: What holds on the host at the launch.
     path: Cond = TRUE
     #: The tensors that each argument may be, and when.
     tensors: Mapping[str, list[tuple[Cond, Tensor]]] = field(default_factory=dict)
     tunings: tuple[Tuning, ...] = ()
     mismatches: tuple[Mismatch, ...] = ()
-    #: Buffers that nothing had written when the kernel started, and when that was so.
+    #: Buffers that nothing had written when the kernel started.
     blank: frozenset[Storage] = frozenset()
+    #: Whether a loop on the host repeats it, so that it may do only part of the work.
+    in_loop: bool = False
     context: Context = field(default_factory=Context)
     #: The same launch as the launcher makes it from unknown arguments, if this one was reached from a caller.
     own: Launch | None = None
@@ -232,6 +244,12 @@ class Launch:
     pedantic: bool = False
     #: Answers that several rules share, by the function that computed them.
     memo: dict[object, Any] = field(default_factory=dict)
+
+    @property
+    def any_extents(self) -> bool:
+        """Whether the kernel is for a back end whose tiles need not be powers of two."""
+        folders = (part.strip("_") for part in chunk_of(self.kernel).path.parts[-5:-1])
+        return not _FREE_FORM_TARGETS.isdisjoint([self.options.target, *folders])
 
     @cached_property
     def body(self) -> Body:

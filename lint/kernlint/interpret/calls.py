@@ -29,6 +29,7 @@ from kernlint.interpret.values import (
     Unknown,
     Value,
     alternatives,
+    enclosed,
     is_key,
 )
 from kernlint.source import nodes as n
@@ -154,14 +155,7 @@ def _call_function(m: Machine, function: Closure, c: Arguments) -> Value:
 
 def _wraps_chain(function: Closure, chain: tuple[n.Function, ...]) -> bool:
     """Whether it is a decorator's wrapper around a function of the chain."""
-    scope: Scope | None = function.scope
-    while scope and scope.parent and chain:
-        for value in scope.names.values():
-            if type(value) is Closure and value.scope is not scope:
-                if value.node in chain or (value.scope.parent and _wraps_chain(value, chain)):
-                    return True
-        scope = scope.parent
-    return False
+    return any(node in chain for node in enclosed(function))
 
 
 def _follow_chain(m: Machine, function: Closure, c: Arguments) -> Value:

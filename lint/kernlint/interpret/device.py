@@ -52,6 +52,7 @@ def run_kernel(
 ) -> Body:
     body, m.run = Body(), run
     body.settle, body.facts = settle(path or TRUE, m.run.ranks)
+    body.totals = set(map(body.settle, run.totals))
     body.grid = grid and tuple(map(body.settle, grid))
     host_names, function = m.run.names, kernel.function
     m.path, m.device, m.steps, m.run.names, m.in_caller = (), Device(body, path is None), KERNEL_STEPS, {}, False

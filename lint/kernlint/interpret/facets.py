@@ -204,6 +204,8 @@ def as_items(m: Machine, value: Value, count: int | None = None) -> list[Value] 
     if kind is Dims:
         if count is not None:
             m.assume(equal(value.tensor.rank, count))
+            for var in value.tensor.rank.vars:
+                var.hint = max(var.hint or 0, count - value.tensor.rank.constant)
         found = dimensions(m, with_known_rank(m, value.tensor, insist=True), None, strides=value.strides)
         return list(found) if type(found) is tuple else None
     if kind is Range:

@@ -81,11 +81,13 @@ def _describe(m: Machine, kernel: Kernel, grid: Value, grid_node: n.Node, c: Arg
         m.options,
         partial(m.run_kernel, m.run, kernel, arguments, extents, path),
         grid_node,
+        _source_of(m, grid_node, site),
         path,
         tensors,
         tuple(layer.tuning for layer in kernel.layers if isinstance(layer, Tuner)),
         tuple(mismatches),
         frozenset(tensor.storage for each in tensors.values() for _, tensor in each if tensor.storage.blank),
+        any(frame.jumps for frame in m.frames),
     )
 
 
@@ -170,3 +172,16 @@ def _tensors(m: Machine, value: Value) -> Iterator[tuple[Cond, Tensor]]:
         ):
             if type(tensor) is Tensor:
                 yield outer & inner, tensor
+
+
+def _source_of(m: Machine, grid: n.Node, site: n.Call) -> n.Node | None:
+    """What was last assigned to a grid's name, or what its function returns."""
+    function = m.frame.function
+    found: n.Node | None = grid
+    for statement in n.statements(function.node.body) if function and isinstance(grid, n.Name) else ():
+        if statement.index < site.index and n.dotted(grid) in n.bound_names(statement):
+            found = statement.value if isinstance(statement, n.Assign) else statement
+    if isinstance(found, n.Function):
+        last = found.body[-1] if found.body else None
+        found = last.value if isinstance(last, n.Return) else None
+    return None if found is grid or isinstance(found, n.For | n.Update) else found

@@ -26,13 +26,16 @@ from kernlint.interpret.values import (
 from kernlint.options import Options
 from kernlint.source import nodes as n
 from kernlint.source.imports import Imports
-from kernlint.symbolic.arithmetic import is_nonzero
+from kernlint.symbolic.arithmetic import is_nonzero, wild
 from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of
 from kernlint.symbolic.rewrite import Assuming
 from kernlint.symbolic.tensor import Origin, Tensor
-from kernlint.symbolic.terms import Kind, Term, Var, const
+from kernlint.symbolic.terms import Kind, Term, Var, by_serial, const
 from kernlint.symbolic.tile import Axis, Tile
 from kernlint.trace import Argument, Body, DeviceQuery, Launch, Loop
+
+_BRANCH_STEPS = 10
+_HEAVIEST = 1500
 
 
 class Stop(Exception):
@@ -101,6 +104,8 @@ class Run:
     ranks: dict[Var, tuple[Var, ...]] = field(default_factory=dict)
     #: The first variable that each term was assigned to.
     names: dict[Term, str] = field(default_factory=dict)
+    #: Sizes that count a whole tensor's elements, or all its rows.
+    totals: list[Term] = field(default_factory=list)
     #: The arguments that the outermost function was given.
     inputs: dict[str, Value] = field(default_factory=dict)
 
@@ -120,7 +125,7 @@ class Machine(ABC):
         self.in_caller = False
         self.queries: list[DeviceQuery] = []
         self.memo: dict[object, Value] = {}
-        self._assuming: tuple[Path_, Assuming] = ((), Assuming(()))
+        self._assuming: dict[Path_, Assuming] = {}
 
     @abstractmethod
     def evaluate(self, node: n.Node) -> Value: ...
@@ -159,16 +164,29 @@ class Machine(ABC):
 
     @property
     def assuming(self) -> Assuming:
-        if self._assuming[0] is not self.path:
-            self._assuming = self.path, Assuming(self.path)
-        return self._assuming[1]
+        path = self.path
+        found = self._assuming.get(path)
+        if found is None:
+            base = self._assuming.get(path[:-1])
+            found = self._assuming[path] = Assuming(path[-1:] if base else path, base)
+        return found
+
+    def bounded(self, cond: Cond) -> Cond:
+        """The condition, or if it has grown past all use, an unreadable one that depends on the same things."""
+        if cond.weight <= _HEAVIEST:
+            return cond
+        if cond not in self.memo:
+            device = [var.term for var in sorted(cond.vars, key=by_serial)] if cond.kinds & Kind.DEVICE else None
+            self.memo[cond] = is_nonzero(wild(cond, device)) if device else self.flag("?", cond.vars)
+        light: Cond = self.memo[cond]
+        return light
 
     def decide(self, cond: Cond) -> Cond:
         """The condition, less what the path already says of it."""
         return self.assuming(cond) if self.path and cond.vars else cond
 
     def assume(self, cond: Cond) -> None:
-        cond = self.decide(cond)
+        cond = self.decide(self.bounded(cond))
         if cond is FALSE:
             raise Stop
         if cond is not TRUE:
@@ -187,9 +205,12 @@ class Machine(ABC):
         self, cond: Cond, then: Callable[[], Value], otherwise: Callable[[], Value], *, assigns: bool = False
     ) -> Value:
         """Runs both arms and merges their values, and with `assigns` their local variables too."""
-        cond = self.decide(cond)
+        cond = self.decide(self.bounded(cond))
         if cond is TRUE or cond is FALSE:
             return then() if cond is TRUE else otherwise()
+        self.steps -= _BRANCH_STEPS
+        if self.steps < 0:
+            raise OutOfSteps
         base = self.path
         names = self.frame.scope.names if assigns else {}
         before = dict(names)
@@ -246,8 +267,7 @@ class Machine(ABC):
         """A value that was not understood, computed from the inputs."""
         if self.device is None or not any(type(each) is Tile and each.runtime for each in inputs):
             return self.unknown(n.dotted(node.func if isinstance(node, n.Call) else node), Origin.UNREAD, node, inputs)
-        axes = max((each.axes for each in inputs if type(each) is Tile), key=len)
-        return Tile("opaque", inputs, node, axes=axes)
+        return Tile("opaque", inputs, node)
 
     def flag(self, name: str, sources: frozenset[Var] = frozenset()) -> Cond:
         """A condition that a witness may set either way, unless it hangs on something that the witness chose."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kernlint.interpret.facets import as_cond, as_tensor
+from kernlint.interpret.facets import as_cond, as_tensor, as_term
 from kernlint.interpret.machine import Machine, State
 from kernlint.interpret.tiles import as_tile, broadcast
 from kernlint.interpret.values import (
@@ -29,6 +29,7 @@ from kernlint.symbolic.tile import Tile
 
 #: A value with more alternatives than this becomes opaque.
 _MOST_ALTERNATIVES = 12
+_HEAVIEST = 3000
 _NUMBERS = (int, bool, float, Tile)
 
 
@@ -36,7 +37,7 @@ def join(m: Machine, states: Sequence[State], base: Path_) -> State:
     if len(states) == 1:
         return states[0]
     cond, state = _join(m, states, len(base))
-    return State((*base, *cond.conjuncts), state.value, state.names)
+    return State((*base, *map(m.bounded, cond.conjuncts)), state.value, state.names)
 
 
 def _join(m: Machine, states: Sequence[State], at: int) -> tuple[Cond, State]:
@@ -97,10 +98,12 @@ def merge(m: Machine, cond: Cond, a: Value, b: Value) -> Value:
         return a if _is_triton(a) else b
     if a is MISSING:
         return merge(m, ~cond, b, a)
+    if kind is Choice and a.otherwise is MISSING and b is MISSING:
+        return Choice(m.bounded(cond & a.cond), a.then, MISSING, a.leaves)
     if kind is Choice and a.otherwise is MISSING:
-        return merge(m, ~cond | a.cond, merge(m, cond, a.then, b), MISSING)
+        return merge(m, m.bounded(~cond | a.cond), merge(m, cond, a.then, b), MISSING)
     if other is Choice and b.otherwise is MISSING:
-        return merge(m, cond | b.cond, merge(m, cond, a, b.then), MISSING)
+        return merge(m, m.bounded(cond | b.cond), merge(m, cond, a, b.then), MISSING)
     leaves = getattr(a, "leaves", 1) + getattr(b, "leaves", 1)
     return Choice(cond, a, b, leaves) if leaves <= _MOST_ALTERNATIVES else m.opaque(None, a, b)
 
@@ -129,10 +132,13 @@ def select(m: Machine, cond: Cond, a: Value, b: Value, op: str, chooser: Tile | 
     axes, (x, y) = broadcast(m, (as_tile(m, a), as_tile(m, b)))
     term = both = None
     if (x.cond or x.op == "argument") and (y.cond or y.op == "argument") and (x.cond or y.cond):
-        both = either(cond, as_cond(m, x), as_cond(m, y))
+        both = m.bounded(either(cond, as_cond(m, x), as_cond(m, y)))
     elif (x.term or x.cond) and (y.term or y.cond):
         term = ite(cond, x.term or indicator(x.cond or TRUE), y.term or indicator(y.cond or TRUE))
+    if term and term.weight > _HEAVIEST:
+        term = as_term(m, Tile("opaque", (x, y, Tile("value", cond=cond))))
     dtype = ite(cond, x.dtype, y.dtype) if op == "merge" and x.dtype and y.dtype else dtypes.promoted(x.dtype, y.dtype)
+    dtype = x.dtype if dtype and dtype.weight > _HEAVIEST else dtype
     base = x.base or y.base
     if x.base and y.base and x.base is not y.base:
         base, dtype = Choice(cond, x.base, y.base), x.dtype and dtype

@@ -6,11 +6,11 @@ import operator
 from collections.abc import Callable
 
 from kernlint.interpret.coordinates import decoded, in_leaves
-from kernlint.interpret.facets import as_cond, as_items, as_tensor, as_term
+from kernlint.interpret.facets import as_cond, as_items, as_tensor, as_term, number
 from kernlint.interpret.machine import Machine
 from kernlint.interpret.tensors import computed
 from kernlint.interpret.tiles import as_tile, broadcast, record
-from kernlint.interpret.values import CONCRETE_TYPES, Choice, Dict, Dims, List, Unknown, Value
+from kernlint.interpret.values import CONCRETE_TYPES, MISSING, Choice, Dict, Dims, List, Unknown, Value
 from kernlint.source import nodes as n
 from kernlint.symbolic import arithmetic as ar
 from kernlint.symbolic import dtypes
@@ -56,6 +56,9 @@ def binary(m: Machine, op: str, a: Value, b: Value, node: n.Node) -> Value:
     kind, other = type(a), type(b)
     if kind in CONCRETE_TYPES and other in CONCRETE_TYPES:
         return _concrete(m, op, a, b, node)
+    if (kind is Choice and _is_count(a)) or (other is Choice and _is_count(b)):
+        a, b = (number(as_term(m, each)) if type(each) is Choice and _is_count(each) else each for each in (a, b))
+        return binary(m, op, a, b, node)
     if kind is Choice:
         return m.each(a, lambda each: binary(m, op, each, b, node))
     if other is Choice:
@@ -66,6 +69,15 @@ def binary(m: Machine, op: str, a: Value, b: Value, node: n.Node) -> Value:
     if kind in _NUMBERS and other in _NUMBERS:
         return _numeric(m, op, a, b, node)
     return _sequences(m, op, a, b, node)
+
+
+def _is_count(value: Value) -> bool:
+    """Whether every alternative is a host integer, or may be one, so that one conditional term can stand for all."""
+    if type(value) is Choice:
+        return all(each is None or each is MISSING or _is_count(each) for each in (value.then, value.otherwise))
+    if type(value) is Tile:
+        return value.term is not None and not value.runtime
+    return type(value) is int or (type(value) is Unknown and "is tensor" not in value.facets)
 
 
 def _is_tensor(value: Value) -> bool:

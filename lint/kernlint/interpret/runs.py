@@ -13,7 +13,18 @@ from kernlint.interpret.facets import as_cond
 from kernlint.interpret.interpreter import Interpreter
 from kernlint.interpret.machine import Frame, OutOfSteps, Run, Stop
 from kernlint.interpret.modules import at_top_level
-from kernlint.interpret.values import Arguments, Class, Closure, Dict, Instance, Kernel, Scope, Value, alternatives
+from kernlint.interpret.values import (
+    Arguments,
+    Class,
+    Closure,
+    Dict,
+    Instance,
+    Kernel,
+    Scope,
+    Value,
+    alternatives,
+    enclosed,
+)
 from kernlint.source import nodes as n
 from kernlint.source.callers import is_autograd
 from kernlint.source.chunk import Chunk
@@ -80,7 +91,8 @@ def _bound(m: Interpreter, root: Definition) -> tuple[Value, Arguments]:
         raise Stop
     if is_autograd(root):
         forward = class_member(m, cls, "forward")
-        signature = next((each for each in _functions(forward) if each.name == "forward"), None)
+        inner = enclosed(forward) if type(forward) is Closure else []
+        signature = next((each for each in inner if each.name == "forward"), None)
         takes_context = bool(signature and signature.parameters and "ctx" in signature.parameters[0].name)
         c = unknown_arguments(m, signature, takes_context) if signature else Arguments(root.node, [], blind_from=0)
         return m.attribute(cls, "apply", root.node), c
@@ -88,15 +100,6 @@ def _bound(m: Interpreter, root: Definition) -> tuple[Value, Arguments]:
         return defined(m, root), unknown_arguments(m, root.node)
     receiver = Instance(cls, Dict(), m.unknown("self", Origin.HELD))
     return defined(m, root), unknown_arguments(m, root.node, 1).after(receiver)
-
-
-def _functions(value: Value) -> list[n.Function]:
-    """A function and those that it wraps."""
-    if type(value) is not Closure:
-        return []
-    inner = [each for each in value.scope.names.values() if type(each) is Closure] if value.scope.parent else []
-    inner += [each for each in value.scope.parent.names.values() if type(each) is Closure] if value.scope.parent else []
-    return [value.node, *(_functions(value.wrapped) or [each.node for each in inner])]
 
 
 def run_top_level(m: Interpreter, chunk: Chunk, sites: Sequence[n.Call]) -> Run:

@@ -33,12 +33,12 @@ def as_tile(m: Machine, value: Value) -> Tile:
     return Tile("value", term=as_term(m, value))
 
 
-def require(m: Machine, cond: Cond) -> None:
+def require(m: Machine, cond: Cond, *, of_shape: bool = False) -> None:
     """Notes what must hold for the kernel to compile. What never holds is for a rule to report, not a fact."""
     assert m.device
     if cond is not TRUE and cond is not FALSE and not cond.kinds & Kind.DEVICE:
         compiled = all_of(each for each in m.path if not each.kinds & Kind.DEVICE)
-        m.device.body.facts.append(~compiled | cond)
+        (m.device.body.shapes if of_shape else m.device.body.facts).append(~compiled | cond)
 
 
 def record(m: Machine, tile: Tile) -> Tile:
@@ -60,8 +60,8 @@ def axis_of(m: Machine, extent: Term, label: str = "") -> Axis | None:
 
 def block_axis(m: Machine, extent: Term, label: str = "") -> Axis | None:
     """An axis whose extent Triton wants to be a power of two."""
-    if m.options.target is None:
-        require(m, is_power_of_two(extent))
+    if m.options.target != "ascend":
+        require(m, is_power_of_two(extent), of_shape=True)
     return axis_of(m, extent, label)
 
 

@@ -284,3 +284,14 @@ def is_whole(items: List | Dict) -> bool:
     """Whether it is known exactly which items a container holds."""
     values = items.values() if isinstance(items, Dict) else items
     return items.exact and not any(type(value) is Choice and value.otherwise is MISSING for value in values)
+
+
+def enclosed(function: Closure) -> list[n.Function]:
+    """The function, and those that it holds in its closure as a decorator's wrapper does."""
+    found = [function]
+    for each in found:
+        scope = each.scope
+        while scope.parent:
+            found += [v for v in scope.names.values() if type(v) is Closure and v.scope is not scope and v not in found]
+            scope = scope.parent
+    return [each.node for each in found]

@@ -15,6 +15,7 @@ from kernlint.queries.address import (
     last_offset,
     layout_variables,
     plain_accesses,
+    stride_marks,
 )
 from kernlint.queries.limits import Bounded, bounded_indices, limits, upper_bounds
 from kernlint.queries.memo import per_launch
@@ -24,7 +25,7 @@ from kernlint.symbolic.rewrite import operations, unmarked
 from kernlint.symbolic.smt import NoModel
 from kernlint.symbolic.solve import Model, Question
 from kernlint.symbolic.tensor import Origin
-from kernlint.symbolic.terms import ZERO, Kind, Term, Var, cone
+from kernlint.symbolic.terms import ZERO, Kind, Op, Term, Var, cone
 from kernlint.trace import Access, Launch
 
 
@@ -77,6 +78,8 @@ class _Check:
 
     def _overruns(self) -> Iterator[Overrun]:
         axes = indices(self.tensor, self.plain.offset) if self.launch.node else None
+        if any(self._is_foreign(mark) for mark in stride_marks(self.plain.offset)):
+            axes = None  # The strides are another tensor's, which is a fault of its own or a promise of equal shapes.
         yield from self._below_zero(axes)
         open_axes = [each for each in axes or () if not self._is_inside(each)]
         if axes is not None and (not open_axes or self._is_inside_as_a_whole()):
@@ -96,6 +99,11 @@ class _Check:
             self.doubt = self.doubt or NoModel.DATA.value
         elif not varying or not varying <= covered:
             self.doubt = self.doubt or _NO_SIZE
+
+    def _is_foreign(self, mark: Op) -> bool:
+        return self.usual(as_contiguous(mark.payload[0].mapped(self.launch.body.settle))(mark.args[0])) not in map(
+            self.usual, self.tensor.strides
+        )
 
     @staticmethod
     def _moving(bounded: Bounded) -> set[Var]:

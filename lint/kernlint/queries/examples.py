@@ -7,9 +7,9 @@ from typing import Any
 
 from kernlint.finding import Witness
 from kernlint.source import nodes as n
-from kernlint.symbolic.logic import Cond
+from kernlint.symbolic.logic import TRUE, Cond
 from kernlint.symbolic.rewrite import unmarked
-from kernlint.symbolic.solve import Model
+from kernlint.symbolic.solve import Model, Question
 from kernlint.symbolic.terms import Kind, Term, Var, by_serial, cone
 from kernlint.symbolic.tile import Tile
 from kernlint.trace import Access, Argument, Launch
@@ -73,3 +73,10 @@ def witness(launch: Launch, model: Model, about: Iterable[Term | Cond], outcome:
     values = values_of(launch, model, list(about))
     text = ", ".join([*(f"{name}={value}" for name, value in values.items()), outcome])
     return Witness(text, values)
+
+
+def reaching(launch: Launch, guard: Cond, goal: Cond = TRUE, **options: Any) -> Model | None:
+    """An input that gets to a place, and there makes `goal` hold."""
+    final = launch.body.final
+    answer = launch.body.solver.find(Question(final(goal), final(guard), **options))
+    return answer if isinstance(answer, Model) else None

@@ -153,3 +153,14 @@ def _can_copy(launch: Launch, plain: Plain) -> bool:
     )
     has_strides = any(mark.payload[0].storage is storage for each in accesses for mark in stride_marks(each.offset))
     return not is_written and not has_strides
+
+
+def accepts_any_layout(launch: Launch, *tensors: Tensor) -> bool:
+    """Whether one of the tensors is data that may come in any layout. While callers are still to be seen, it may."""
+    storages = [_source(each).storage for each in tensors if each.layout is not ZERO]
+    if any(each.origin is Origin.GRADIENT for each in storages):
+        return True
+    context = launch.context
+    is_open = not context.is_last or (context.from_entry and len(context.chain) <= _ENTRY_DEPTH + 1)
+    is_data = all(each.origin is Origin.ARGUMENT and not _NOT_DATA.search(each.name) for each in storages)
+    return is_open and is_data and not _has_contract(launch)

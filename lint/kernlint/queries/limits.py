@@ -58,7 +58,7 @@ def limits(launch: Launch) -> list[Limit]:
             for axis, lane in lanes_in(plain.access):
                 factor, head = index.split(lane.term)
                 is_simple = size.low >= 0 and (len(size.parts) == 1 or bool(size.kinds & Kind.DATA))
-                if factor is ONE and not head.kinds & Kind.LANE and is_simple and lane in plain.offset.vars:
+                if factor is ONE and not head.kinds & Kind.LANE and is_simple and _addresses(plain, index, lane):
                     found.setdefault((head, axis, size), Limit(head, axis, size, plain.access))
     return list(found.values())
 
@@ -161,3 +161,9 @@ def _rounded(plain: Plain, axis: Axis, lane: Var, masked: set[Var]) -> Iterator[
                 yield Bounded(var.term * axis.extent + lane.term, unmarked(counts[0]), stride, None)
             elif plain.launch.node is None and var.kinds == Kind.PROGRAM and var.extent and var.extent.atom:
                 yield Bounded(var.term * axis.extent + lane.term, Var("size", Kind.INPUT, low=1).term, stride, None)
+
+
+def _addresses(plain: Plain, index: Term, lane: Var) -> bool:
+    """Whether the masked index is one of the address's own."""
+    stride = plain.offset.split(lane.term)[0]
+    return stride is not ZERO and _holds(plain.offset, index * stride)

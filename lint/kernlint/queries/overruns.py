@@ -66,7 +66,9 @@ def _finding(launch: Launch, overruns: list[Overrun]) -> Finding:
     if first.sibling:
         related.append((_mask_node(first.sibling), "the same index is masked here"))
     if launch.node and _block(first):
-        related.append((launch.grid_node if first.index.kinds & Kind.PROGRAM else None, "the grid rounds up"))
+        related.append(
+            (launch.grid_source or launch.grid_node if first.index.kinds & Kind.PROGRAM else None, "the grid rounds up")
+        )
     related.append((access.argument.node, "passed here"))
     is_shown = first.size is None or first.dim is not None or first.sibling is not None
     fix, advice = mask_fix(launch, overruns)

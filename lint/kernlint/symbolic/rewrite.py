@@ -100,11 +100,12 @@ class Substitution(Rewrite):
 class Assuming(Rewrite):
     """Decides the conditions that the facts state, and with them the choices that hang on those."""
 
-    def __init__(self, facts: Iterable[Cond]) -> None:
+    def __init__(self, facts: Iterable[Cond], base: Assuming | None = None) -> None:
         super().__init__()
-        self.known = {each for fact in facts for each in fact.conjuncts}
-        self.pinned = dict(filter(None, map(pinned_choice, self.known)))
-        self.vars = frozenset().union(*(each.vars for each in self.known))
+        new = [each for fact in facts for each in fact.conjuncts]
+        self.known: set[Cond] = base.known.union(new) if base else set(new)
+        self.pinned: dict[Var, Term] = {**(base.pinned if base else {}), **dict(filter(None, map(pinned_choice, new)))}
+        self.vars: frozenset[Var] = (base.vars if base else frozenset()).union(*(each.vars for each in new))
 
     def touches(self, expr: Expr) -> bool:
         return not self.vars.isdisjoint(expr.vars)
@@ -117,7 +118,7 @@ class Assuming(Rewrite):
 
 def pinned_choice(cond: Cond) -> tuple[Var, Term] | None:
     """The choice variable and its value, if the condition says no more than that."""
-    if cond.kinds == Kind.CHOICE and cond.op in ("==", "!="):
+    if cond.kinds == Kind.CHOICE and cond.op in ("==", "!=") and len(cond.vars) == 1:
         var = (cond.term - cond.term.constant).atom
         if isinstance(var, Var):
             if cond.op == "==":

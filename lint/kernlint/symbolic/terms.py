@@ -43,18 +43,21 @@ def forget_terms() -> None:
 
 
 class Expr:
-    __slots__ = ("kinds", "serial", "vars")
+    __slots__ = ("kinds", "serial", "vars", "weight")
     vars: frozenset[Var]
 
     def __init__(self, children: Iterable[Expr]) -> None:
         self.serial = next(_serials)
-        found, kinds = _NO_VARS, 0
+        found, kinds, weight = _NO_VARS, 0, 1
         for child in children:
             kinds |= child.kinds
+            weight += child.weight
             if not child.vars <= found:
                 found = found | child.vars if found else child.vars
         self.vars = found
         self.kinds: int = kinds
+        #: The size of the expression written out in full.
+        self.weight: int = weight
 
 
 class Atom(Expr):

@@ -73,7 +73,8 @@ def elementwise(op: str, m: Machine, c: Arguments) -> Value:
         axes, tiles = broadcast(m, operands)
         first = tiles[0].term
         term = maximum(first, -first) if op == "abs" and first and not first.kinds & Kind.LOADED else None
-        return Tile(op, tiles, c.node, term=term, axes=axes, dtype=tiles[0].dtype, runtime=True)
+        dtype = tiles[0].dtype if op in ("abs", "fma") else dtypes.promoted(tiles[0].dtype, dtypes.FLOAT32)
+        return Tile(op, tiles, c.node, term=term, axes=axes, dtype=dtype, runtime=True)
 
     return for_each_shape(m, c, run)
 

@@ -62,7 +62,8 @@ def _dim(m: Machine, tensor: Tensor, c: Arguments) -> Value:
 
 @tensor_models("numel nelement")
 def _numel(m: Machine, tensor: Tensor, c: Arguments) -> Value:
-    return number(with_known_rank(m, tensor).numel, c.node, "numel")
+    m.run.totals.append(with_known_rank(m, tensor).numel)
+    return number(m.run.totals[-1], c.node, "numel")
 
 
 @tensor_models("element_size")

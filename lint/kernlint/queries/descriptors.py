@@ -1,0 +1,70 @@
+"""Inputs that a tensor descriptor cannot describe."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kernlint.queries.address import layout_variables
+from kernlint.queries.examples import reaching
+from kernlint.symbolic.arithmetic import mod
+from kernlint.symbolic.dtypes import byte_size
+from kernlint.symbolic.logic import FALSE, Cond, all_of, equal, less
+from kernlint.symbolic.rewrite import unmarked
+from kernlint.symbolic.smt import NoModel
+from kernlint.symbolic.solve import Model, Question
+from kernlint.symbolic.terms import ONE, Kind, Term, const
+from kernlint.trace import Descriptor, Launch
+
+_ALIGNMENT = const(16)
+
+
+@dataclass(frozen=True, slots=True)
+class Flaw:
+    descriptor: Descriptor
+    need: str
+    #: What `value` is, in words.
+    measure: str
+    value: Term
+    model: Model
+    #: Whether no input at all fits.
+    always: bool
+    assumed: bool
+
+
+def _needs(descriptor: Descriptor) -> Iterator[tuple[str, str, Term, Cond]]:
+    tensor, size = descriptor.tensor, byte_size(descriptor.tensor.dtype)
+    *outer, inner = map(unmarked, descriptor.strides)
+    yield "an innermost stride of 1", "the innermost stride", inner, equal(inner, 1)
+    for stride in outer:
+        yield (
+            "rows that are a multiple of 16 bytes apart",
+            "the pitch in bytes",
+            stride * size,
+            equal(mod(stride * size, _ALIGNMENT), 0),
+        )
+    if tensor.layout is not None and tensor.strides and tensor.strides[-1] is not inner:
+        yield "an innermost stride of 1", "the innermost stride", tensor.strides[-1], equal(tensor.strides[-1], 1)
+    base = mod(tensor.address + unmarked(descriptor.offset - descriptor.offset.part(Kind.DEVICE)) * size, _ALIGNMENT)
+    yield "a base that is a multiple of 16 bytes", "the address modulo 16", base, equal(base, 0)
+
+
+def flaws(launch: Launch) -> Iterator[Flaw]:
+    for descriptor in launch.body.descriptors if launch.node else ():
+        found = []
+        several = all_of(less(ONE, size) for size in map(unmarked, descriptor.sizes) if size.high > 1)
+        for need, measure, value, met in _needs(descriptor):
+            met = launch.body.settle(met)
+            layouts = layout_variables(descriptor.tensor) & met.vars
+            subject = frozenset(met.vars | layouts)
+            if ~met is FALSE or met.kinds & Kind.DATA:
+                continue
+            if model := reaching(launch, descriptor.path & several, ~met, subject=subject, thorough=False):
+                always = (
+                    launch.body.solver.find(Question(met, launch.body.final(descriptor.path))) is NoModel.IMPOSSIBLE
+                )
+                is_quiet = descriptor.on_host or "base" in need or any(var.kinds == Kind.INPUT for var in met.vars)
+                found.append(
+                    Flaw(descriptor, need, measure, launch.body.settle(value), model, always, is_quiet and not always)
+                )
+        yield from sorted(found, key=lambda flaw: (flaw.assumed, not flaw.always))[:1]

@@ -1,0 +1,80 @@
+"""Whether a grid covers what the kernel is meant to write."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kernlint.queries.address import Plain, conventions, free_sizes, indices, plain_accesses
+from kernlint.queries.examples import reaching
+from kernlint.queries.limits import upper_bounds
+from kernlint.symbolic.logic import all_of, less
+from kernlint.symbolic.rewrite import Substitution, unmarked
+from kernlint.symbolic.solve import Model
+from kernlint.symbolic.tensor import Origin
+from kernlint.symbolic.terms import ONE, ZERO, Kind, Term, Var, cone
+from kernlint.trace import Access, Launch
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    store: Access
+    #: How many indices the grid gets to, of `size`.
+    covered: Term
+    size: Term
+    model: Model
+    #: Whether the store's own mask shows that it is meant to go as far as the size.
+    masked: bool
+
+
+def gaps(launch: Launch) -> Iterator[Gap]:
+    grid = launch.body.grid
+    if launch.node is None or grid is None:
+        return
+    stores = [each for each in plain_accesses(launch) if each.access.kind == "store"]
+    for plain in stores:
+        storage = plain.access.tensor.storage
+        others = (each for each in stores if each.access.tensor.storage is storage and each.offset is not plain.offset)
+        if storage.touches > 1 or any(others) or launch.in_loop:
+            continue
+        for index, size, masked in _ranges(plain):
+            sizes = free_sizes(size)
+            if sizes and sizes <= free_sizes(*grid) and (gap := _gap(plain, index, size, masked)):
+                yield gap
+                break
+
+
+def _ranges(plain: Plain) -> Iterator[tuple[Term, Term, bool]]:
+    bounds = [
+        each for each in upper_bounds(plain.mask) if each[0].vars <= plain.offset.vars and len(each[1].parts) == 1
+    ]
+    yield from ((index, size, True) for index, size in bounds)
+    tensor = plain.access.tensor
+    if not bounds and tensor.storage.origin is Origin.FRESH and tensor.layout is ZERO:
+        axes = indices(tensor, plain.offset) or []
+        if len(axes) == 1:
+            yield unmarked(plain.offset), tensor.numel, False
+
+
+def _gap(plain: Plain, index: Term, size: Term, masked: bool) -> Gap | None:
+    launch = plain.launch
+    moving = [atom for atom in index.atoms if atom.kinds & Kind.DEVICE]
+    extents = {var: var.extent for var in moving if isinstance(var, Var) and var.extent}
+    if (
+        len(extents) < len(moving)
+        or not index.kinds & Kind.PROGRAM
+        or any(e.kinds & Kind.DEVICE for e in extents.values())
+    ):
+        return None
+    covered = Substitution({var: extent - 1 for var, extent in extents.items()})(index) + 1
+    if plain.prover.nonnegative(covered - size) or any(
+        var.kinds == Kind.INPUT for var in cone(covered.vars) - size.vars
+    ):
+        return None
+    uniform = all_of(each for each in plain.guard.conjuncts if not each.kinds & Kind.DEVICE)
+    launched = all_of(less(ZERO, extent) for extent in launch.body.grid or (ONE,))
+    goal = less(covered, size)
+    big = (300, 20, 100, 5000, 2, 1 << 20 | 1, 1 << 26 | 1)
+    guard = uniform & launched & conventions(launch, goal)
+    model = reaching(launch, guard, goal, guesses=dict.fromkeys(free_sizes(goal), big), thorough=False)
+    return model and Gap(plain.access, covered, size, model, masked)

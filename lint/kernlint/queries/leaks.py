@@ -1,0 +1,112 @@
+"""Reductions whose stored result the padding lanes change."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kernlint.queries.address import conventions, free_sizes
+from kernlint.queries.examples import reaching
+from kernlint.queries.graph import ancestors, operands, plain
+from kernlint.queries.padding import Fill, Filler, Pad, pads
+from kernlint.symbolic.solve import Model
+from kernlint.symbolic.tile import Tile
+from kernlint.trace import Launch, Operation
+
+NEUTRAL = {
+    "sum": 0.0,
+    "dot": 0.0,
+    "cumsum": 0.0,
+    "cumprod": 1.0,
+    "max": -math.inf,
+    "argmax": -math.inf,
+    "min": math.inf,
+    "argmin": math.inf,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Leak:
+    reduction: Tile
+    pad: Pad
+    fill: Fill
+    model: Model
+    #: Whether it shows only if undefined lanes are not zero, or for data of a kind that may never come.
+    assumed: bool
+
+
+def leaks(launch: Launch) -> Iterator[Leak]:
+    reductions = [each for each in launch.body.operations if each.tile.op in NEUTRAL]
+    values = [each.value for each in launch.body.accesses if each.writes and each.value] if reductions else []
+    stored = set(ancestors(Tile("stored", values)))
+    for operation in reductions:
+        if operation.tile in stored and (leak := next(_leaks_into(launch, operation, stored), None)):
+            yield leak
+
+
+def _leaks_into(launch: Launch, operation: Operation, stored: set[Tile]) -> Iterator[Leak]:
+    tile = operation.tile
+    if tile.op == "dot":
+        sides = [[(tile.args[0], -1), (tile.args[1], -2)]]
+    else:
+        along, reverse = tile.detail
+        # A forward scan meets the padding after the last lane that counts.
+        sides = [
+            [(tile.args[0], at - len(tile.args[0].axes))] for at in along if reverse or not tile.op.startswith("cum")
+        ]
+    for side in sides:
+        for pad in (pad for each, position in side for pad in pads(launch, each, position)):
+            filler = Filler(launch, pad)
+            fills = [filler.of(each, position) for each, position in side]
+            verdict = _in_a_dot(fills) if tile.op == "dot" else _in_a_reduction(tile, fills[0], pad, stored)
+            if verdict and (launch.pedantic or not verdict[1]):
+                guard = operation.path & conventions(launch, pad.cond)
+                ragged = frozenset(free_sizes(pad.size))
+                if model := reaching(launch, guard, pad.cond, ragged=ragged, chooses_data=True, thorough=False):
+                    yield Leak(tile, pad, verdict[0], model, verdict[1])
+
+
+def _in_a_dot(fills: list[Fill | None]) -> tuple[Fill, bool] | None:
+    known = [each for each in fills if each and each.padded]
+    for fill in known:
+        if fill.value is not None and not math.isfinite(fill.value):
+            return fill, False
+    if len(known) == 2 and all(each.value != 0 for each in known):
+        return known[0], False
+    doubtful = [each for each in known if each.overflow] or [each for each in known if each.undefined]
+    return (doubtful[0], True) if doubtful else None
+
+
+def _in_a_reduction(tile: Tile, fill: Fill | None, pad: Pad, stored: set[Tile]) -> tuple[Fill, bool] | None:
+    if fill is None or not fill.padded:
+        return None
+    if fill.value == NEUTRAL[tile.op]:
+        return (fill, True) if fill.undefined or fill.overflow else None
+    if math.isfinite(NEUTRAL[tile.op]):
+        return fill, False
+    if fill.value is not None and fill.value != 0:  # Chosen for the data, such as -1 beside indices.
+        return (fill, False) if math.isnan(fill.value) or fill.value == -NEUTRAL[tile.op] else None
+    if NEUTRAL[tile.op] < 0 and _is_never_negative(tile.args[0]):
+        return (fill, True) if fill.undefined else (fill, False) if fill.value is None else None
+    # Integers are mostly counts, and a maximum that is only subtracted again, as in a softmax, cancels.
+    is_subtracted = any(
+        each.op == "-" and tile in ancestors(each.args[1], lambda t: t.op in ("view", "max", "cast")) for each in stored
+    )
+    is_integer = pad.load.term is not None and tile.args[0].term is not None
+    return fill, is_subtracted or is_integer
+
+
+def _is_never_negative(tile: Tile) -> bool:
+    tile = plain(tile)
+    parts = operands(tile)
+    match tile.op:
+        case "abs" | "exp" | "exp2" | "sqrt" | "sigmoid" | "libdevice.abs":
+            return True
+        case "*" | "/":
+            return parts[0] is parts[1] or any(map(_is_never_negative, parts))
+        case "max" | "where" | "merge":
+            return any(map(_is_never_negative, parts))
+        case "carried":
+            return bool(tile.detail) and _is_never_negative(parts[-1])
+    return False

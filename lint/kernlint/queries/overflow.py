@@ -1,0 +1,131 @@
+"""Products in 32 bits that are a full element offset, and the tensors for which they wrap."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+
+from kernlint.queries.address import as_contiguous, last_offset, layout_variables
+from kernlint.queries.bounds import tied_sizes
+from kernlint.queries.examples import reaching
+from kernlint.queries.graph import ancestors, operands, plain
+from kernlint.queries.limits import rounded_up
+from kernlint.queries.scale import AtScale
+from kernlint.symbolic import dtypes
+from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, at_most, equal, less
+from kernlint.symbolic.rewrite import operations, unmarked
+from kernlint.symbolic.solve import Model
+from kernlint.symbolic.terms import Kind, Term, cone, const
+from kernlint.symbolic.tile import Tile
+from kernlint.trace import Access, Launch
+
+_WRAP = 2**31
+_MOST_ELEMENTS = 2**36
+#: Products are compared with every size at this value.
+_SCALE = 1 << 10
+
+
+class Sign(Enum):
+    """What shows that the code means to handle tensors this large."""
+
+    LATE_CAST = "the cast to 64 bits comes after the product"
+    NARROW_TABLE = "a 32-bit index from a table is multiplied in 32 bits"
+    SIBLING = "another offset into a tensor of this shape is 64-bit, and this one is not"
+    NONE = "an offset is computed in 32 bits"
+
+
+@dataclass(frozen=True, slots=True)
+class Product:
+    access: Access
+    tile: Tile
+    term: Term
+    #: When it is part of the address and has 32 bits.
+    narrow: Cond
+    cast: Tile | None
+
+
+def _summands(tile: Tile, when: Cond, cast: Tile | None, seen: set[Tile]) -> Iterator[tuple[Tile, Cond, Tile | None]]:
+    """The products that are added up to an address, each with any cast that widens it afterwards."""
+    if tile in seen or tile.term is None:
+        return
+    seen.add(tile)
+    if tile.op in ("*", "<<"):
+        yield tile, when, cast
+    elif tile.op in ("merge", "where"):
+        cond = tile.args[0].cond if tile.op == "merge" else None
+        for arm, side in zip(tile.args[1:], (cond or TRUE, ~cond if cond else TRUE), strict=True):
+            yield from _summands(arm, when & side, cast, seen)
+    elif tile.op in ("+", "-", "view", "block", "cast", "carried"):
+        widens = tile.op == "cast" and tile.dtype is dtypes.INT64
+        for arg in operands(tile)[: 1 if tile.op == "carried" else None]:
+            yield from _summands(arg, when, tile if widens else cast, seen)
+
+
+def products(launch: Launch) -> list[Product]:
+    """The products, of any width, that reach across the whole of a tensor which is not small beside the others."""
+    body, scale = launch.body, AtScale(_SCALE)
+    reaches = {access: scale.reach(access.offset) for access in body.accesses}
+    largest = max((reach for access, reach in reaches.items() if not access.offset.kinds & Kind.DATA), default=0)
+    found = []
+    for access, reach in reaches.items():
+        if reach * 64 < largest and not access.offset.kinds & Kind.LOADED:
+            continue
+        for tile, when, cast in _summands(access.pointer, TRUE, None, set()):
+            term = body.final(tile.term) if tile.term else None
+            if term and term.kinds & Kind.DEVICE and not term.kinds & Kind.WILD and _can_be_large(term):
+                if scale.reach(term) * 4 >= reach:
+                    narrow = when & at_most(tile.dtype or dtypes.INT32, dtypes.INT32)
+                    found.append(Product(access, tile, unmarked(term), narrow, cast))
+    return found
+
+
+def _can_be_large(term: Term) -> bool:
+    """An index times a size, or a block number times its block. A row number times two is neither."""
+    if term.kinds & (Kind.SIZE | Kind.INPUT | Kind.OPAQUE):
+        return True
+    return any(rounded_up(var) for var in term.vars) or max(term.parts.values()) >= 64
+
+
+def sign_of(product: Product, everything: list[Product]) -> tuple[Sign, Tile | None]:
+    if product.cast:
+        return Sign.LATE_CAST, product.cast
+    factors = ancestors(product.tile, lambda tile: tile.op in ("*", "+", "view", "merge"))
+    for factor in factors:
+        if factor.op in ("load", "cast") and plain(factor).op == "load" and factor.dtype is dtypes.INT32:
+            if factor.term and not product.term.vars.isdisjoint(factor.term.vars) and _is_scaled_data(product.term):
+                return Sign.NARROW_TABLE, factor
+    for other in everything:
+        same = other.access.tensor.sizes == product.access.tensor.sizes or other.term is product.term
+        if same and other.narrow is FALSE and other.access.tensor.storage is not product.access.tensor.storage:
+            return Sign.SIBLING, other.tile
+    return Sign.NONE, None
+
+
+def _is_scaled_data(term: Term) -> bool:
+    data = term.part(Kind.LOADED)
+    return any(len(monomial) > 1 for monomial in data.parts)
+
+
+def wraps(launch: Launch, product: Product) -> Model | None:
+    """The smallest sizes, all about equal, at which the product passes 2^31 while its factors do not."""
+    tensor, term, final = product.access.tensor, product.term, launch.body.final
+    size = next((1 << bits for bits in range(1, 33) if AtScale(1 << bits).reach(term) >= _WRAP), None)
+    if size is None or product.narrow is FALSE:
+        return None
+    goal = at_most(const(_WRAP), term) & less(term, const(_MOST_ELEMENTS))
+    fits = [
+        less(unmarked(final(each.term)), const(_WRAP)) for each in operands(product.tile) if each.term and not each.args
+    ]
+    usual = [equal(var.term, 0) for var in layout_variables(tensor)]
+    inside = [at_most(tensor.numel, const(_MOST_ELEMENTS))]
+    if term.kinds & Kind.LOADED and not tensor.numel.vars.isdisjoint(term.vars | tied_sizes(launch)):
+        goal &= at_most(term, as_contiguous(tensor)(last_offset(tensor)))
+    if any(op.name == "loaded" for op in operations(*(v.extent for v in cone(term.vars) if v.extent))):
+        inside = []
+    guesses = (size, size * 2, 128, size * 64, 16, size * 4096, 2, 1)
+    sizes = [
+        var for var in cone(goal.vars) if var.kinds in (Kind.SIZE, Kind.INPUT) and not var.is_block and not var.extent
+    ]
+    guard = all_of([product.access.path, product.narrow, *fits, *usual, *inside])
+    return reaching(launch, guard, goal, guesses=dict.fromkeys(sizes, guesses), chooses_data=True, thorough=False)

@@ -1,0 +1,28 @@
+"""How large a term gets when every size is large."""
+
+from __future__ import annotations
+
+from kernlint.symbolic.rewrite import unmarked
+from kernlint.symbolic.solve import Model
+from kernlint.symbolic.terms import Atom, Kind, Term, Var
+
+
+class AtScale(Model):
+    """Gives every size and loaded value one value, and every coordinate its last."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__({})
+        self.size = size
+
+    def missing(self, atom: Atom) -> int:
+        if isinstance(atom, Var) and atom.kinds & Kind.VARYING and atom.extent is not None:
+            return max(self.term(atom.extent) - 1, 0)
+        if isinstance(atom, Var) and (atom.is_block or atom.kinds & (Kind.CHOICE | Kind.CORES)):
+            return super().missing(atom)
+        return 0 if atom.kinds & Kind.WILD and isinstance(atom, Var) else self.size
+
+    def reach(self, term: Term) -> int:
+        try:
+            return abs(self.term(unmarked(term)))
+        except ArithmeticError:
+            return 0

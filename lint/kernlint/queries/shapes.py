@@ -1,0 +1,124 @@
+"""Tile extents that Triton refuses to compile."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kernlint.queries.examples import reaching
+from kernlint.queries.graph import ancestors
+from kernlint.queries.limits import limits
+from kernlint.source.nodes import Node
+from kernlint.symbolic import dtypes
+from kernlint.symbolic.arithmetic import div, is_power_of_two
+from kernlint.symbolic.logic import FALSE, Cond, at_most, less
+from kernlint.symbolic.solve import Model, Question, Solver
+from kernlint.symbolic.terms import Kind, Term, const
+from kernlint.symbolic.tile import Tile
+from kernlint.trace import Launch, Operation
+
+_FREE = Kind.SIZE | Kind.INPUT
+
+
+@dataclass(frozen=True, slots=True)
+class BadShape:
+    node: Node
+    extent: Term
+    problem: str
+    remedy: str
+    model: Model | None
+    #: The launch arguments that give the extent.
+    sources: list[Node]
+    is_certain: bool
+    assumed: bool
+
+
+def bad_shapes(launch: Launch) -> Iterator[BadShape]:
+    if launch.any_extents:
+        return
+    solver = Solver(launch.body.facts)  # Without the assumption that the shapes are legal.
+    answers: dict[tuple[Cond, Cond], object] = {}
+
+    def find(operation: Operation, goal: Cond) -> Model | None:
+        key = goal, launch.body.final(operation.path)
+        if goal is not FALSE and key not in answers:
+            guesses = {var: (20, 96, 48, 3, 192, 768) for var in goal.vars if var.kinds & _FREE}
+            answers[key] = solver.find(Question(*key, guesses=guesses, thorough=False))
+        answer = answers.get(key)
+        return answer if isinstance(answer, Model) else None
+
+    for operation in launch.body.operations:
+        tile = operation.tile
+        if tile.node is None:
+            continue
+        if tile.op == "dot":
+            yield from _shallow(launch, operation, tile.node)
+        for extent in (axis.extent for axis in tile.axes if axis and tile.op in ("arange", "full", "make_block_ptr")):
+            assumed = bool(extent.kinds & _FREE) and not _is_masked_as_padded(launch, extent)
+            if _is_run_time(tile):
+                if find(operation, ~FALSE):
+                    yield BadShape(
+                        tile.node, extent, "is not a `constexpr`", "annotate it `tl.constexpr`", None, [], True, False
+                    )
+            elif extent.kinds & (Kind.OPAQUE | Kind.DEVICE | Kind.CORES) or (
+                assumed and not (launch.pedantic and launch.node)
+            ):
+                continue
+            elif model := find(operation, ~is_power_of_two(extent)):
+                is_certain = not extent.kinds & _FREE
+                problem = "is not a power of two" if is_certain else "need not be a power of two"
+                remedy = "round it up with `triton.next_power_of_2`, and mask the rest"
+                yield BadShape(tile.node, extent, problem, remedy, model, _passed(launch, extent), is_certain, assumed)
+
+
+def _is_run_time(tile: Tile) -> bool:
+    extents = tile.args if tile.op == "arange" else [each for each in tile.detail or () if type(each) is Tile]
+    parts = (part for each in extents for part in ancestors(each, lambda inner: inner.op in ("+", "-", "*", "//")))
+    return any(part.op in ("parameter", "argument") and part.runtime for part in parts)
+
+
+def _is_masked_as_padded(launch: Launch, extent: Term) -> bool:
+    is_raw = extent.kinds == Kind.SIZE and extent.atom in extent.vars
+    return is_raw and any(limit.size is extent and limit.axis.extent is extent for limit in limits(launch))
+
+
+def _passed(launch: Launch, extent: Term) -> list[Node]:
+    parameters = launch.body.parameters
+    names = [
+        name for name, value in parameters.items() if getattr(value, "term", value) in (extent, extent.value or extent)
+    ]
+    return [
+        node
+        for name in names
+        if (node := launch.arguments[name].node) and not getattr(parameters[name], "runtime", False)
+    ]
+
+
+def _shallow(launch: Launch, operation: Operation, node: Node) -> Iterator[BadShape]:
+    left = operation.tile.args[0]
+    axis = left.axes[-1] if len(left.axes) > 1 else None
+    if (
+        axis is None
+        or left.dtype is None
+        or axis.extent.low >= 32
+        or axis.extent.kinds & Kind.OPAQUE
+        or not launch.node
+    ):
+        return
+    depth = axis.extent
+    is_certain = not depth.kinds & _FREE and (not left.dtype.vars or depth.low < 8)
+    if is_certain or launch.pedantic:
+        usual = at_most(dtypes.FLOAT16, left.dtype) & at_most(left.dtype, dtypes.FLOAT32) if left.dtype.vars else ~FALSE
+        goal = less(depth, div(const(32), dtypes.byte_size(left.dtype))) & usual
+        if model := reaching(launch, operation.path, goal, thorough=False):
+            problem = f"{'is' if is_certain else 'can be'} too small for the inner size of a `dot`"
+            yield BadShape(
+                node,
+                depth,
+                problem,
+                "give the block a floor of 16",
+                model,
+                _passed(launch, depth),
+                is_certain,
+                not is_certain,
+            )

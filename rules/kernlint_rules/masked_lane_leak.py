@@ -1,0 +1,103 @@
+import math
+from collections.abc import Iterator
+
+from kernlint.finding import Finding, Fix
+from kernlint.queries.editing import with_keywords
+from kernlint.queries.examples import witness
+from kernlint.queries.graph import ancestors, plain
+from kernlint.queries.leaks import NEUTRAL, Leak, leaks
+from kernlint.rule import finding, replacing, rule
+from kernlint.source import nodes as n
+from kernlint.trace import Launch
+
+
+@rule("masked-lane-leak", group="bounds")
+def masked_lane_leak(launch: Launch) -> Iterator[Finding]:
+    """Padding lanes reach a sum, maximum, minimum, scan or `dot` and change a result that is stored.
+
+    ## Why it is bad
+    A mask keeps a lane from being read, not from being reduced. Zero is not neutral under `max`, nor after `x - mean`,
+    `exp` or `log`, and multiplying by zero does not clear an infinity.
+
+    It is an error when the fill is known to be wrong. `--pedantic` adds loads with no `other=` where zero would do, an
+    `exp` of padding that may overflow, integers under `max`, and a maximum that is only subtracted again.
+
+    ## Example
+    ```python
+    @triton.jit
+    def peak_kernel(x_ptr, out_ptr, width, BLOCK: tl.constexpr):
+        row, cols = tl.program_id(0).to(tl.int64), tl.arange(0, BLOCK)
+        x = tl.load(x_ptr + row * width + cols, mask=cols < width, other=0.0)
+        tl.store(out_ptr + row, tl.max(x, axis=0))
+
+    def peak(x):
+        rows, width = x.shape
+        out = x.new_empty(rows)
+        peak_kernel[(rows,)](x.contiguous(), out, width, BLOCK=triton.next_power_of_2(width))
+        return out
+    ```
+
+    ## Use instead
+    ```python
+    @triton.jit
+    def peak_kernel(x_ptr, out_ptr, width, BLOCK: tl.constexpr):
+        row, cols = tl.program_id(0).to(tl.int64), tl.arange(0, BLOCK)
+        x = tl.load(x_ptr + row * width + cols, mask=cols < width, other=float("-inf"))
+        tl.store(out_ptr + row, tl.max(x, axis=0))
+
+    def peak(x):
+        rows, width = x.shape
+        out = x.new_empty(rows)
+        peak_kernel[(rows,)](x.contiguous(), out, width, BLOCK=triton.next_power_of_2(width))
+        return out
+    ```
+
+    ## Not reported
+    Lanes that `tl.where` cleans; padding on an axis that is not reduced; a forward scan; a maximum of values that
+    cannot be negative; a fill such as -1 that was chosen for the data.
+
+    ## Fix
+    Unsafe. It sets the neutral fill on a load that goes straight into the reduction.
+    """
+    causes: dict[tuple[object, bool], list[Leak]] = {}
+    for leak in leaks(launch):
+        causes.setdefault((leak.pad.load.node, leak.assumed), []).append(leak)
+    for first, *others in causes.values():
+        fill, op = first.fill, first.reduction.op
+        held = (
+            "undefined values" if fill.undefined else "values of their own" if fill.value is None else f"{fill.value:g}"
+        )
+        held = "an exponential that can overflow" if fill.overflow and first.assumed else held
+        outcome = f"the lanes past {first.model(first.pad.size)} hold {held}"
+        loads = (
+            [each for each in ancestors(first.reduction) if each.op == "load" and each.args[2] is None]
+            if fill.undefined
+            else []
+        )
+        if first.reduction.node:
+            yield finding(
+                "warning" if first.assumed else "error",
+                first.reduction.node,
+                f"padding lanes reach this `{op}` holding {held}",
+                related=[
+                    (first.pad.load.node, "padded here"),
+                    (fill.overflow and fill.overflow.node, "padding goes through this exponential"),
+                    *((each.node, "no `other=`") for each in loads if each.args[1].vars),
+                    *((each.reduction.node, "the same here") for each in others),
+                ],
+                witness=witness(launch, first.model, [first.pad.size, first.pad.cond], outcome, kind="padding"),
+                help=f"make the padding {NEUTRAL[op]:g}, with `other=` or with `tl.where` before the `{op}`",
+                fix=_neutral_fill(first),
+                pedantic=first.assumed,
+            )
+
+
+def _neutral_fill(leak: Leak) -> Fix | None:
+    load, neutral = leak.pad.load, NEUTRAL[leak.reduction.op]
+    if not isinstance(load.node, n.Call) or all(plain(each) is not load for each in leak.reduction.args):
+        return None
+    if load.args[0].op == "block" or (load.term and not math.isfinite(neutral) and load.args[2]):
+        return None
+    text = f"{neutral}" if math.isfinite(neutral) else f'float("{neutral}")'
+    old = next((each.value for each in load.node.keywords if each.name == "other"), (load.node.args[2:] or [None])[0])
+    return Fix(False, (replacing(old, text) if old else with_keywords(load.node, {"other": text}),))

@@ -1,0 +1,81 @@
+from collections.abc import Iterator
+
+from kernlint.finding import Finding
+from kernlint.queries.examples import tensor_name, witness
+from kernlint.queries.layout_evidence import accepts_any_layout
+from kernlint.queries.strides import WrongStride, passed_as, uses, wrong_strides
+from kernlint.rule import error, rule
+from kernlint.trace import Launch
+
+
+@rule("stride-mismatch", group="layout")
+def stride_mismatch(launch: Launch) -> Iterator[Finding]:
+    """A stride multiplies the index of another dimension, or serves a tensor whose layout may differ.
+
+    ## Why it is bad
+    The addresses are right only while the two strides happen to be equal, as they are for square or identically laid
+    out tensors.
+
+    ## Example
+    ```python
+    @triton.jit
+    def copy_kernel(x_ptr, y_ptr, x_stride, y_stride):
+        at = tl.program_id(0)
+        tl.store(y_ptr + at * y_stride, tl.load(x_ptr + at * x_stride))
+
+    def copy(x):
+        (n,) = x.shape
+        y = x.new_empty(n)
+        copy_kernel[(n,)](x, y, x.stride(0), x.stride(0))
+        return y
+    ```
+
+    ## Use instead
+    ```python
+    @triton.jit
+    def copy_kernel(x_ptr, y_ptr, x_stride, y_stride):
+        at = tl.program_id(0)
+        tl.store(y_ptr + at * y_stride, tl.load(x_ptr + at * x_stride))
+
+    def copy(x):
+        (n,) = x.shape
+        y = x.new_empty(n)
+        copy_kernel[(n,)](x, y, x.stride(0), y.stride(0))
+        return y
+    ```
+
+    ## Not reported
+    Strides that are equal because both tensors are contiguous and of one shape. Where it takes a strided input to show,
+    the default asks for the same evidence as assumes-contiguous; where it takes two input shapes to differ, only
+    `--pedantic` reports it.
+    """
+    groups: dict[bool, list[WrongStride]] = {}
+    for each in wrong_strides(launch):
+        is_shown = not each.assumed and (
+            not each.needs_layout or accepts_any_layout(launch, each.access.tensor, each.source)
+        )
+        groups.setdefault(not is_shown, []).append(each)
+    for assumed, group in groups.items():
+        first, access = group[0], group[0].access
+        name, source = tensor_name(access.argument), first.source.storage.name or "another tensor"
+        if first.source.storage is access.tensor.storage:
+            message = (
+                f"the index of dimension {first.meant} of `{name}` is multiplied by the stride of dimension {first.dim}"
+            )
+        else:
+            message = f"`{name}` is indexed with a stride of `{source}`, whose layout may differ"
+        outcome = (
+            f"the kernel steps by {first.model(first.used)} where `{name}` has a stride of {first.model(first.right)}"
+        )
+        yield error(
+            access.node,
+            message,
+            related=[
+                *((each.access.node, "the same here") for each in group),
+                *((tile.node, "the stride is used here") for each in group for tile in uses(launch, each)),
+                *((argument.node, "passed here") for each in group for argument in passed_as(launch, each)),
+            ],
+            witness=witness(launch, first.model, [first.used, first.right], outcome, kind="stride", access=access),
+            help="pass each tensor's own strides, in the order of the kernel's parameters",
+            pedantic=assumed,
+        )
