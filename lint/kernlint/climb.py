@@ -10,12 +10,12 @@ from kernlint.interpret.interpreter import Interpreter
 from kernlint.interpret.machine import Run
 from kernlint.interpret.runs import run_chain
 from kernlint.options import Options
-from kernlint.rule import Rule
+from kernlint.rule import Need, Rule
 from kernlint.source import nodes as n
-from kernlint.source.callers import Callers, callers_of
-from kernlint.source.chunk import chunk_of
+from kernlint.source.callers import Callers, callers_of, may_hold_evidence
+from kernlint.source.chunk import Chunk, chunk_of
 from kernlint.source.project import Project
-from kernlint.source.reach import CALLER_DEPTH, HELPER_DEPTH, is_anchor
+from kernlint.source.reach import CALLER_DEPTH, ENTRY_DEPTH, HELPER_DEPTH, is_anchor
 from kernlint.source.sites import Definition
 from kernlint.trace import Context, Launch
 
@@ -65,6 +65,7 @@ class _Open:
 
     rule: Rule
     launch: Launch
+    need: Need
 
 
 class Climb:
@@ -87,11 +88,7 @@ class Climb:
     def _callers(self, chain: list[Definition]) -> Callers:
         if not chain or chain[-1].outer:
             return Callers(unknown=True)
-        key = callers_of, chain[-1].node
-        if key not in self.machine.memo:
-            self.machine.memo[key] = callers_of(self.machine.imports, chain[-1])
-        callers: Callers = self.machine.memo[key]
-        return callers
+        return callers_of(self.machine.imports, chain[-1])
 
     def _visit(self, chain: list[Definition], run: Run, work: list[tuple[Rule, Launch]]) -> None:
         for _, launch in work:
@@ -101,15 +98,22 @@ class Climb:
             found = self.findings.check(rule, launch)
             if rule.wants_callers:
                 self.findings.add(rule, launch, found)
-            if rule.wants_callers(launch) if rule.wants_callers else found:
-                pending.append(_Open(rule, launch))
+            need = rule.wants_callers(launch) if rule.wants_callers else "guarantees" if found else None
+            if need:
+                pending.append(_Open(rule, launch, need))
         if not pending:
             return
         callers = self._callers(chain)
         can_climb = len(chain) <= CALLER_DEPTH and self.chains < MOST_CHAINS
-        functions = [each for each in callers.functions() if each not in chain] if can_climb else []
+        is_last = callers.is_entry or callers.unknown or not callers.references or not can_climb
+        every = any(each.need == "guarantees" for each in pending)
+
+        def is_wanted(chunk: Chunk) -> bool:
+            return can_climb and (every or may_hold_evidence(self.machine.imports, chunk, ENTRY_DEPTH - len(chain)))
+
+        functions = [each for each in callers.functions(is_wanted) if each not in chain]
         followed = [self._climb([*chain, caller], pending) for caller in functions]
-        if callers.is_entry or callers.unknown or not followed or not all(followed):
+        if is_last or not all(followed) or (every and not followed):
             self._settle(pending, callers.is_entry)
 
     def _climb(self, chain: list[Definition], pending: list[_Open]) -> bool:

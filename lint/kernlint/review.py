@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import re
 import sys
 from collections.abc import Iterator
@@ -36,7 +35,6 @@ def review_file(project: Project, path: Path, options: Options) -> Outcome:
         return _Review(project, path, options).run()
     finally:
         forget_terms()
-        gc.collect(0)
 
 
 class _Review:

@@ -13,6 +13,8 @@ from kernlint.finding import Edit, Finding, Fix, Related, Severity, Span, Witnes
 from kernlint.source.nodes import Node
 from kernlint.trace import Launch
 
+#: Why a rule wants a launch's callers: to clear it, which takes all of them, or to find evidence against it.
+Need = Literal["guarantees", "evidence"]
 Check = Callable[[Any], Iterable[Finding]]
 
 
@@ -25,7 +27,7 @@ class Rule:
     check: Check
     subject: Literal["launch", "kernel", "device query"] = "launch"
     spelled: re.Pattern[str] | None = None
-    wants_callers: Callable[[Launch], bool] | None = None
+    wants_callers: Callable[[Launch], Need | None] | None = None
 
 
 def rule(
@@ -34,13 +36,13 @@ def rule(
     group: str,
     subject: Literal["launch", "kernel", "device query"] = "launch",
     spelled: str | None = None,
-    wants_callers: Callable[[Launch], bool] | None = None,
+    wants_callers: Callable[[Launch], Need | None] | None = None,
 ) -> Callable[[Check], Rule]:
     """Makes a function a rule. Its docstring is the rule's page.
 
     A rule about a "launch" is given each `Launch`. What it finds there is looked for again from each of the
     launcher's callers, and dropped if they all prevent it. One whose evidence may lie in a caller gives
-    `wants_callers` instead: the search goes on while that holds, and every finding stands.
+    `wants_callers` instead: the search goes on while that returns a need, and every finding stands.
 
     A rule about a "kernel" is given each jit function on its own, if the function's code matches the pattern
     `spelled`. A rule about a "device query" is given each `DeviceQuery`.

@@ -33,14 +33,16 @@ from kernlint.interpret.values import (
     is_key,
 )
 from kernlint.source import nodes as n
-from kernlint.source.reach import HELPER_DEPTH
+from kernlint.source.chunk import chunk_of
+from kernlint.source.reach import HELPER_DEPTH, LAUNCH
 from kernlint.symbolic.logic import all_of
 from kernlint.symbolic.tensor import Origin, Tensor
 from kernlint.symbolic.tile import Tile
 
 #: A host helper outside the chain of callers gets this many steps, and may nest this deep. Past that it is opaque.
-_HELPER_STEPS = 2500
+_HELPER_STEPS = 4000
 _HELPER_NESTING = 5
+_HELPER_LINES = 80
 MOST_FRAMES = 40
 
 
@@ -136,7 +138,7 @@ def _call_function(m: Machine, function: Closure, c: Arguments) -> Value:
         return invoke(m, function, c)
     if node in run.chain or _wraps_chain(function, run.chain):
         return _follow_chain(m, function, c)
-    if m.helping >= _HELPER_NESTING:
+    if m.helping >= _HELPER_NESTING or (m.in_caller and not m.importing and not _is_worth_reading(m, function, c)):
         return unread_call(m, c)
     if m.helping < HELPER_DEPTH and not m.importing and any(type(each) in (Tensor, Unknown) for each in c.values):
         run.entered.setdefault(node)
@@ -151,6 +153,17 @@ def _call_function(m: Machine, function: Closure, c: Arguments) -> Value:
     if key and not m.branches and (is_key(result) or type(result) in (Tile, Unknown)):
         m.memo[key] = result
     return result
+
+
+def _is_worth_reading(m: Machine, function: Closure, c: Arguments) -> bool:
+    """In a caller: a short helper that may check or convert a tensor, or the `forward` that a `backward` needs."""
+    if m.run.backward and any(
+        each.name == "forward" for each in (*enclosed(function), *(f.function.node for f in m.frames if f.function))
+    ):
+        return True
+    chunk = chunk_of(function.node)
+    is_small = function.scope.parent or (len(chunk.lines) <= _HELPER_LINES and not LAUNCH.search(chunk.code))
+    return bool(is_small) and not all(map(is_key, c.values))
 
 
 def _wraps_chain(function: Closure, chain: tuple[n.Function, ...]) -> bool:
@@ -190,7 +203,7 @@ def invoke(m: Machine, function: Closure, c: Arguments) -> Value:
     m.frames.append(frame)
     try:
         _bind(m, function.node, c, frame.scope.names)
-        m.execute(function.node.body)
+        m.execute(m.run.bodies.get(function.node, function.node.body))
         frame.returns.append(State(m.path))
     except Stop:
         pass

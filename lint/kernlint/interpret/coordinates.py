@@ -47,8 +47,8 @@ def decoded(device: Device, term: Term, divisor: Term) -> tuple[Term, Term] | No
         return None
     if var not in device.splits:
         count = cdiv(var.extent, divisor)
-        quotient = ZERO if count is ONE else coordinate(device, f"{var.name} // {divisor}", count).term
-        remainder = coordinate(device, f"{var.name} % {divisor}", divisor).term
+        quotient = ZERO if count is ONE else coordinate(device, f"{var.name} // n", count).term
+        remainder = coordinate(device, f"{var.name} % n", divisor).term
         device.splits[var] = divisor, quotient, remainder
         device.body.definitions[var] = quotient * divisor + remainder
         if count * divisor is not var.extent:

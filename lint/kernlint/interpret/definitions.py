@@ -11,7 +11,18 @@ from kernlint.interpret.machine import Machine, Stop
 from kernlint.interpret.models.table import HANDLERS, canonical
 from kernlint.interpret.models.torch_views import contiguous
 from kernlint.interpret.models.triton_host import autotune
-from kernlint.interpret.values import Arguments, Builtin, Class, Closure, External, Kernel, Partial, Unknown, Value
+from kernlint.interpret.values import (
+    Arguments,
+    Builtin,
+    Class,
+    Closure,
+    External,
+    Kernel,
+    Partial,
+    Unknown,
+    Value,
+    alternatives,
+)
 from kernlint.source import nodes as n
 from kernlint.symbolic.tensor import Tensor
 
@@ -77,14 +88,17 @@ def _is_inert(function: Value, decorator: n.Node, m: Machine) -> bool:
     """Torch's and the standard library's decorators leave a function's arguments alone."""
     if type(function) is not External and isinstance(decorator, n.Call):
         function = m.evaluate(decorator.func)
+    if n.dotted(decorator.func if isinstance(decorator, n.Call) else decorator).endswith(("custom_fwd", "custom_bwd")):
+        return True  # Projects pick these from a module that depends on the device.
     top = function.name.partition(".")[0] if type(function) is External else ""
     return top in ("torch", "typing_extensions") or top in sys.stdlib_module_names
 
 
 def _decorate_function(m: Machine, inner: Value, decorator: n.Node) -> Value:
     function, result = _applied(m, decorator, inner)
-    if isinstance(result, Closure | Kernel | Builtin | Partial):
-        return result
+    for _, each in alternatives(result):  # Which of several decorators a module picks rarely changes the arguments.
+        if isinstance(each, Closure | Kernel | Builtin | Partial):
+            return each
     if _is_inert(function, decorator, m) or (type(function) is External and canonical(function.name) in HANDLERS):
         return inner
 

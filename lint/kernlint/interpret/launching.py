@@ -9,12 +9,12 @@ from kernlint.interpret.facets import as_items, as_tensor, as_term, boolean, num
 from kernlint.interpret.machine import Machine, Stop
 from kernlint.interpret.merge import merge
 from kernlint.interpret.models.containers import present
+from kernlint.interpret.modules import at_top_level
 from kernlint.interpret.tensors import touch
 from kernlint.interpret.values import (
     MISSING,
     Arguments,
     Choice,
-    Closure,
     Dict,
     Kernel,
     List,
@@ -34,7 +34,13 @@ from kernlint.trace import Argument, Launch, Mismatch
 
 
 def launch(kernel: Kernel, grid: Value, grid_node: n.Node, m: Machine, c: Arguments) -> Value:
-    if m.run.chain and isinstance(c.node, n.Call) and c.node in m.run.sites and not m.device:
+    if (
+        m.run.chain
+        and isinstance(c.node, n.Call)
+        and c.node in m.run.sites
+        and not m.device
+        and m.importing == m.run.is_script
+    ):
         m.run.launches.append(_describe(m, kernel, grid, grid_node, c, c.node))
     touch(m, c.values)
     return m.opaque(c.node)
@@ -60,7 +66,7 @@ def _describe(m: Machine, kernel: Kernel, grid: Value, grid_node: n.Node, c: Arg
         if absent is MISSING or (type(absent) is Choice and absent.otherwise is MISSING):
             tuned = unread and any(type(layer) is Tuner and layer.configs is None for layer in kernel.layers)
             if parameter.default and not tuned and not c.open_keywords and c.blind_from is None:
-                default = m.call(default_of(kernel, parameter), Arguments(site, []))
+                default = at_top_level(m, kernel.function.scope.child(), partial(m.evaluate, parameter.default))
             else:
                 default = _unread_parameter(m, parameter.name, [] if tuned else list(values.values()))
             values[parameter.name] = present(m, absent, default)
@@ -89,11 +95,6 @@ def _describe(m: Machine, kernel: Kernel, grid: Value, grid_node: n.Node, c: Arg
         frozenset(tensor.storage for each in tensors.values() for _, tensor in each if tensor.storage.blank),
         any(frame.jumps for frame in m.frames),
     )
-
-
-def default_of(kernel: Kernel, parameter: n.Parameter) -> Closure:
-    """A function that evaluates a parameter's default where the kernel was defined."""
-    return Closure(n.Function("<default>", [], [n.Return(parameter.default)], []), kernel.function.scope)
 
 
 def _unread_parameter(m: Machine, name: str, inputs: list[Value]) -> Unknown:

@@ -34,6 +34,8 @@ from kernlint.symbolic.terms import Kind, Term, Var, by_serial, const
 from kernlint.symbolic.tile import Axis, Tile
 from kernlint.trace import Argument, Body, DeviceQuery, Launch, Loop
 
+#: Opens the path of a module's top level, and so marks the lists and dicts that are made there.
+AT_IMPORT = is_nonzero(Var("import", Kind.CHOICE, extent=const(2)).term)
 _BRANCH_STEPS = 10
 _HEAVIEST = 1500
 
@@ -90,6 +92,10 @@ class Run:
     chain: tuple[n.Function, ...] = ()
     #: The launcher's own launches.
     sites: frozenset[n.Node] = frozenset()
+    #: For callers, the statements that lead to the launch.
+    bodies: dict[n.Function, list[n.Node]] = field(default_factory=dict)
+    #: Whether they are at the top level of a module.
+    is_script: bool = False
     launches: list[Launch] = field(default_factory=list)
     #: The functions of the chain that were entered, and the helpers called close to them.
     entered: dict[n.Function, None] = field(default_factory=dict)

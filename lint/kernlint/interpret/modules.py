@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from kernlint.interpret.machine import Frame, Machine, OutOfSteps, Stop
+from kernlint.interpret.machine import AT_IMPORT, Frame, Machine, OutOfSteps, Stop
 from kernlint.interpret.models.stdlib import CONSTANTS
 from kernlint.interpret.models.table import canonical
 from kernlint.interpret.values import MISSING, DType, External, Module, Scope, Unknown, Value
@@ -91,7 +91,15 @@ def _may_bind(code: str, kind: str, name: str) -> bool:
 def at_top_level(m: Machine, scope: Scope, action: Callable[[], Value]) -> Value:
     """Runs as an import would: on no path, outside any kernel, and whatever was running when it was needed."""
     saved = m.path, m.device, m.steps, m.helping, m.trying, m.frames, m.branches
-    m.path, m.device, m.steps, m.helping, m.trying, m.frames, m.branches = (), None, _STEPS, 0, 0, [Frame(scope)], []
+    m.path, m.device, m.steps, m.helping, m.trying, m.frames, m.branches = (
+        (AT_IMPORT,),
+        None,
+        _STEPS,
+        0,
+        0,
+        [Frame(scope)],
+        [],
+    )
     m.importing += 1
     try:
         return action()

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 
-from kernlint.interpret.attributes import class_member
 from kernlint.interpret.definitions import define_class, define_function
 from kernlint.interpret.entering import unknown_argument, unknown_arguments
 from kernlint.interpret.facets import as_cond
 from kernlint.interpret.interpreter import Interpreter
 from kernlint.interpret.machine import Frame, OutOfSteps, Run, Stop
 from kernlint.interpret.modules import at_top_level
+from kernlint.interpret.slicing import leading_to
 from kernlint.interpret.values import (
     Arguments,
     Class,
@@ -23,12 +24,11 @@ from kernlint.interpret.values import (
     Scope,
     Value,
     alternatives,
-    enclosed,
 )
 from kernlint.source import nodes as n
 from kernlint.source.callers import is_autograd
 from kernlint.source.chunk import Chunk
-from kernlint.source.sites import Definition
+from kernlint.source.sites import Definition, definitions
 from kernlint.symbolic.tensor import Origin
 from kernlint.trace import Argument, Launch
 
@@ -53,7 +53,7 @@ def defined(m: Interpreter, definition: Definition) -> Value:
 def run_chain(m: Interpreter, chain: Sequence[Definition], sites: Sequence[n.Call]) -> Run:
     """Calls the last function with unknown arguments, and records the first one's launches at these sites."""
     best = _run_once(m, chain, sites, _RANKS[0])
-    for rank in _RANKS[1:]:
+    for rank in _RANKS[1 : 3 if len(chain) > 1 else None]:
         if not best.assumed_rank or len({launch.node for launch in best.launches}) >= len(sites):
             break
         best = max(best, _run_once(m, chain, sites, rank), key=lambda run: len(run.launches))
@@ -67,6 +67,11 @@ def _run_once(
 ) -> Run:
     root = chain[-1]
     run = m.run = Run(tuple(each.node for each in chain), frozenset(sites), rank=rank)
+    for callee, caller in pairwise(chain):
+        name = "apply" if is_autograd(callee) else callee.node.name
+        if (leading_to, caller.node, name) not in m.memo:
+            m.memo[leading_to, caller.node, name] = leading_to(caller.node.body, name)
+        run.bodies[caller.node] = m.memo[leading_to, caller.node, name]
     for each in chain:
         if each.owner and is_autograd(each) and each.node.name == "backward":
             run.backward = each.owner, each.node
@@ -90,9 +95,11 @@ def _bound(m: Interpreter, root: Definition) -> tuple[Value, Arguments]:
     if type(cls) is not Class:
         raise Stop
     if is_autograd(root):
-        forward = class_member(m, cls, "forward")
-        inner = enclosed(forward) if type(forward) is Closure else []
-        signature = next((each for each in inner if each.name == "forward"), None)
+        chunks = root.chunk.owner.methods if root.chunk.owner else [root.chunk]
+        methods = (each for chunk in chunks if chunk.name in ("", "forward") for each in definitions(chunk))
+        signature = next(
+            (each.node for each in methods if each.owner is root.owner and each.node.name == "forward"), None
+        )
         takes_context = bool(signature and signature.parameters and "ctx" in signature.parameters[0].name)
         c = unknown_arguments(m, signature, takes_context) if signature else Arguments(root.node, [], blind_from=0)
         return m.attribute(cls, "apply", root.node), c
@@ -104,7 +111,7 @@ def _bound(m: Interpreter, root: Definition) -> tuple[Value, Arguments]:
 
 def run_top_level(m: Interpreter, chunk: Chunk, sites: Sequence[n.Call]) -> Run:
     """Runs a statement of a script."""
-    run = m.run = Run((n.Function("<module>", [], [], []),), frozenset(sites))
+    run = m.run = Run((n.Function("<module>", [], [], []),), frozenset(sites), is_script=True)
     with suppress(OutOfSteps):
         _at_top(m, chunk, partial(m.execute, chunk.statements))
     return run

@@ -118,6 +118,9 @@ class Scope:
     parent: Scope | None
     path: Path
 
+    def child(self) -> Scope:
+        return Scope({}, self, self.path)
+
 
 @dataclass(eq=False, slots=True)
 class Closure:

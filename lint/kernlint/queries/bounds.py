@@ -145,7 +145,10 @@ class _Check:
         for index in [each.term for each in axes] if axes else [flat]:
             varying = index.part(Kind.VARYING)
             # A shift by another size is the caller's to keep in range.
-            shifts_alone = free_sizes(index - varying) <= free_sizes(varying) and varying is not ZERO
+            steps = [var for var in varying.vars if var.kinds in (Kind.LANE, Kind.COUNTER)]
+            shifts_alone = (
+                free_sizes(index - varying) <= free_sizes(*steps) and min(varying.parts.values(), default=0) > 0
+            )
             nested = any(op.kinds & (Kind.INPUT | Kind.SIZE) for op in operations(varying) if op.low < 0)
             if index.low < 0 and shifts_alone and not nested and not self.plain.prover.nonnegative(index):
                 roomy = all_of(less(ZERO + 1, var.term) for var in free_sizes(index))
@@ -156,7 +159,8 @@ class _Check:
         size = self.tensor.sizes[index.dim]
         sizes, reach = free_sizes(size), free_sizes(index.term)
         direct = {var for var in index.term.atoms if isinstance(var, Var) and var in reach}
-        is_related = (sizes <= reach and direct <= sizes) if sizes else not reach
+        unread = any(var.kinds == Kind.OPAQUE and not var.is_block for var in cone(size.vars | index.term.vars))
+        is_related = not unread and ((sizes <= reach and direct <= sizes) if sizes else not reach)
         is_fresh = self.tensor.storage.origin is Origin.FRESH
         if (
             index.term.kinds & Kind.DATA

@@ -72,7 +72,11 @@ def witness(launch: Launch, model: Model, about: Iterable[Term | Cond], outcome:
     """`outcome` says what goes wrong, and `fault` says it as data."""
     values = values_of(launch, model, list(about))
     text = ", ".join([*(f"{name}={value}" for name, value in values.items()), outcome])
-    return Witness(text, values)
+    if not launch.options.replays:
+        return Witness(text, values)
+    from kernlint.queries.replay import replay_of
+
+    return Witness(text, values, replay_of(launch, model, fault))
 
 
 def reaching(launch: Launch, guard: Cond, goal: Cond = TRUE, **options: Any) -> Model | None:

@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Literal
 
 from kernlint.queries.address import Plain, plain_accesses, stride_marks
 from kernlint.queries.layout import Misread, is_strided_by_construction, may_be_strided, metadata, misread, suspects
+from kernlint.source.reach import ENTRY_DEPTH
 from kernlint.symbolic.layouts import Layout
 from kernlint.symbolic.tensor import Origin, Tensor
-from kernlint.symbolic.terms import ZERO, Kind
+from kernlint.symbolic.terms import ZERO, Atom, Kind, Op, Var
 from kernlint.trace import Access, Launch
 
 _CONTRACT = re.compile(r"(?<!non-)(?<!non)(?<!not )contiguous|row.major", re.IGNORECASE)
@@ -19,8 +21,6 @@ _OUTPUT_SECTION = re.compile(r"(?is)\breturns?\b.*")
 _NOT_DATA = re.compile(
     r"cache|buf|scratch|workspace|pool|state|table|seed|(?<![a-z])(ids?|idx|ind(ex|ices)|lens?)(?![a-z])", re.IGNORECASE
 )
-#: An entry point counts as evidence from this many calls above the launcher.
-_ENTRY_DEPTH = 2
 
 
 class Evidence(Enum):
@@ -52,12 +52,13 @@ def _is_argument(tensor: Tensor) -> bool:
     return _source(tensor).storage.origin is Origin.ARGUMENT
 
 
-def depends_on_callers(launch: Launch) -> bool:
+def depends_on_callers(launch: Launch) -> Literal["guarantees", "evidence"] | None:
     own = launch.own or launch
-    if launch.node is None:
-        return False
-    names = [name for name in suspects(own) if launch.pedantic or _is_data(own, name)]
-    return any(_is_argument(tensor) for name in names for tensor in may_be_strided(launch, name))
+    names = [name for name in suspects(own) if launch.pedantic or _is_data(own, name)] if launch.node else []
+    open_ = [(name, tensor) for name in names for tensor in may_be_strided(launch, name) if _is_argument(tensor)]
+    if not open_:
+        return None
+    return "guarantees" if launch.pedantic or any(_in_launcher(launch, *each) for each in open_) else "evidence"
 
 
 def _is_data(own: Launch, name: str) -> bool:
@@ -87,22 +88,29 @@ def _evidence(launch: Launch, name: str, tensor: Tensor) -> Evidence | None:
         return Evidence.GRADIENT
     if _is_argument(tensor) and not context.is_last:
         return None
-    if (
-        _is_argument(tensor)
-        and _is_data(own, name)
-        and not _NOT_DATA.search(source.storage.name)
-        and not _has_contract(launch)
-    ):
-        if tensor.step and tensor.step.kind == "like":
-            if _is_made_contiguous(own, name):
-                return Evidence.EARLY_LIKE
-        elif any(each.step and each.step.kind == "reshape" for each in may_be_strided(own, name)):
-            return Evidence.RESHAPED if not _is_vector(own, name) else _assumption(launch)
-        elif _has_guarded_sibling(own, name):
-            return Evidence.SIBLING
-        elif context.from_entry and len(context.chain) <= _ENTRY_DEPTH + 1 and not _is_vector(own, name):
-            return Evidence.ENTRY
+    if _is_argument(tensor) and (found := _in_launcher(launch, name, tensor)):
+        return found
+    is_near_entry = context.from_entry and len(context.chain) <= ENTRY_DEPTH + 1
+    if _is_argument(tensor) and is_near_entry and _is_open_data(launch, name, tensor) and not _is_vector(own, name):
+        return _assumption(launch) if tensor.step and tensor.step.kind == "like" else Evidence.ENTRY
     return _assumption(launch)
+
+
+def _is_open_data(launch: Launch, name: str, tensor: Tensor) -> bool:
+    is_data = _is_data(launch.own or launch, name) and not _NOT_DATA.search(_source(tensor).storage.name)
+    return is_data and not _has_contract(launch)
+
+
+def _in_launcher(launch: Launch, name: str, tensor: Tensor) -> Evidence | None:
+    """The evidence that the launcher itself gives, whoever calls it."""
+    own = launch.own or launch
+    if not _is_open_data(launch, name, tensor):
+        return None
+    if tensor.step and tensor.step.kind == "like":
+        return Evidence.EARLY_LIKE if _is_made_contiguous(own, name) else None
+    if any(each.step and each.step.kind == "reshape" for each in may_be_strided(own, name)):
+        return None if _is_vector(own, name) else Evidence.RESHAPED
+    return Evidence.SIBLING if _has_guarded_sibling(own, name) and not _is_vector(own, name) else None
 
 
 def _assumption(launch: Launch) -> Evidence | None:
@@ -133,15 +141,28 @@ def _has_guarded_sibling(own: Launch, name: str) -> bool:
 def _is_vector(own: Launch, name: str) -> bool:
     """Whether it runs along fewer axes than another tensor of the launch, as a bias or a row's scale does."""
 
-    def moving(plain: Plain) -> set[object]:
-        return {var for var in plain.offset.vars if var.kinds & Kind.VARYING}
-
     def has_rows(plain: Plain) -> bool:
-        return bool(plain.offset.kinds & (Kind.SIZE | Kind.STRIDE))
+        return bool(plain.offset.kinds & (Kind.SIZE | Kind.STRIDE | Kind.INPUT)) and _axes(plain) > 1
 
     plains = suspects(own).get(name, [])
-    return not any(map(has_rows, plains)) and all(
-        any(moving(each) < moving(other) for other in plain_accesses(own)) for each in plains
+    return not any(map(has_rows, plains)) and max(map(_axes, plain_accesses(own))) > max(map(_axes, plains), default=0)
+
+
+def _axes(plain: Plain) -> int:
+    """How many different steps the address moves by, counting a block and its lanes as one."""
+    steps = {
+        tuple(atom for atom in monomial if not atom.kinds & Kind.DEVICE and not _is_block(atom))
+        for monomial in plain.offset.part(Kind.DEVICE).parts
+    }
+    return max(len(steps), sum(var.kinds == Kind.LANE for var in plain.offset.vars))
+
+
+def _is_block(atom: Atom) -> bool:
+    return (
+        atom.is_block and atom.kinds != Kind.SIZE
+        if isinstance(atom, Var)
+        else not atom.kinds & (Kind.SIZE | Kind.STRIDE)
+        or (isinstance(atom, Op) and atom.name in ("min", "next_power", "max"))
     )
 
 
@@ -161,6 +182,6 @@ def accepts_any_layout(launch: Launch, *tensors: Tensor) -> bool:
     if any(each.origin is Origin.GRADIENT for each in storages):
         return True
     context = launch.context
-    is_open = not context.is_last or (context.from_entry and len(context.chain) <= _ENTRY_DEPTH + 1)
+    is_open = not context.is_last or (context.from_entry and len(context.chain) <= ENTRY_DEPTH + 1)
     is_data = all(each.origin is Origin.ARGUMENT and not _NOT_DATA.search(each.name) for each in storages)
     return is_open and is_data and not _has_contract(launch)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from kernlint.source import nodes as n
@@ -12,6 +13,11 @@ from kernlint.source.references import Reference, has_unresolved_mention, is_tes
 from kernlint.source.sites import Definition, definitions
 
 _REGISTERS = re.compile(r"custom_op|triton_op|register_kernel|(?:^|\.)impl$")
+_DECORATOR = re.compile(r"@\s*([\w.]+)")
+_AUTOGRAD = re.compile(r"class\s+\w+\s*\([^)]*Function\b")
+_MAKES_VIEW = re.compile(r"\.(?:transpose|permute|expand|expand_as|broadcast_to|t)\(|\.m?T\b|::\s*2")
+#: Half of an op, or its plumbing, is not meant for users even if nothing calls it.
+_INTERNAL = re.compile(r"(?:^|_)(?:fwd|bwd|backward|impl|launch|launcher|kernel)(?:_|$)")
 #: Past this many callers, the rest count as unknown.
 _MOST_CALLERS = 16
 
@@ -25,9 +31,9 @@ class Callers:
     #: Whether it is also used in a way that cannot be followed.
     unknown: bool = False
 
-    def functions(self) -> list[Definition]:
+    def functions(self, wanted: Callable[[Chunk], bool] = lambda chunk: True) -> list[Definition]:
         found = {}
-        for reference in self.references:
+        for reference in (each for each in self.references if wanted(each.chunk)):
             for each in definitions(reference.chunk):
                 nodes = n.walk(each.node.body) if reference.chunk.kind != "def" else ()
                 if not each.outer and (not nodes or any(n.dotted(node) == reference.spelling for node in nodes)):
@@ -41,16 +47,39 @@ def is_autograd(definition: Definition) -> bool:
 
 
 def callers_of(imports: Imports, definition: Definition) -> Callers:
-    chunk, name, suffix = definition.chunk, definition.node.name, ""
-    if definition.owner and is_autograd(definition):
-        name, suffix = definition.owner.name, ".apply"
-    elif definition.owner:
-        siblings = chunk.owner.methods if chunk.owner else []
-        calling = [Reference(each, "") for each in siblings if f"self.{name}(" in each.code and each is not chunk]
-        return Callers(calling, unknown=not (calling and name.startswith("_") and not name.endswith("__")))
+    if definition.owner and not definition.chunk.owner and not is_autograd(definition):
+        return Callers(unknown=True)
+    if definition.chunk.kind == "def":
+        return callers_of_chunk(imports, definition.chunk)
+    if definition.owner:
+        return _callers(imports, definition.chunk, definition.owner.name, ".apply")
+    return _callers(imports, definition.chunk, definition.node.name, "")
+
+
+def callers_of_chunk(imports: Imports, chunk: Chunk) -> Callers:
+    """The same for a top-level function or a method, without parsing it."""
+    if (callers_of_chunk, chunk) not in imports.memo:
+        imports.memo[callers_of_chunk, chunk] = (
+            _of_method(imports, chunk, chunk.owner) if chunk.owner else _callers(imports, chunk, chunk.name, "")
+        )
+    callers: Callers = imports.memo[callers_of_chunk, chunk]
+    return callers
+
+
+def _of_method(imports: Imports, chunk: Chunk, owner: Chunk) -> Callers:
+    name = chunk.name
+    if name in ("forward", "backward") and _AUTOGRAD.search(owner.code):
+        return _callers(imports, chunk, owner.name, ".apply")
+    calling = [Reference(each, "") for each in owner.methods if f"self.{name}(" in each.code and each is not chunk]
+    return Callers(calling, unknown=not (calling and name.startswith("_") and not name.endswith("__")))
+
+
+def _callers(imports: Imports, chunk: Chunk, name: str, suffix: str) -> Callers:
     place = Place(chunk.path, name)
-    decorators = (n.dotted(each.func if isinstance(each, n.Call) else each) for each in definition.node.decorators)
-    callers, registered = Callers(), any(map(_REGISTERS.search, decorators))
+    decorators = _DECORATOR.findall(chunk.code.partition("def ")[0])
+    registered = any(map(_REGISTERS.search, decorators))
+    callers = Callers(unknown=not registered and any("regist" in each for each in decorators))
+    listed = False
     for reference in references_to(imports, place):
         other = reference.chunk
         is_own = (other.owner or other) is (chunk.owner or chunk) and bool(other.kind)
@@ -64,11 +93,13 @@ def callers_of(imports: Imports, definition: Definition) -> Callers:
         if "" in uses or (suffix and code.count(reference.spelling + suffix) > sum(use.endswith("(") for use in uses)):
             if _registers(other, reference.spelling):
                 registered = True
-            elif not _is_op_table(other, reference.spelling, name):
+            elif _is_op_table(other, reference.spelling, name):
+                listed = True
+            else:
                 callers.unknown = True
     callers.unknown |= len(callers.references) > _MOST_CALLERS or has_unresolved_mention(imports, place)
     del callers.references[_MOST_CALLERS:]
-    is_public = not name.startswith("_")
+    is_public = not name.startswith("_") and (listed or not _INTERNAL.search(name))
     callers.is_entry = registered or (is_public and not callers.references and not callers.unknown)
     return callers
 
@@ -82,3 +113,12 @@ def _is_op_table(chunk: Chunk, spelling: str, name: str) -> bool:
     """Whether the function stands beside the name of an op that it is named after."""
     rows = re.findall(rf"""["']_*([A-Za-z0-9]+)[\w.:]*["']\s*,\s*{re.escape(spelling)}\b""", "\n".join(chunk.lines))
     return any(row.lower() in name.lower() for row in rows)
+
+
+def may_hold_evidence(imports: Imports, chunk: Chunk, depth: int) -> bool:
+    """Whether a caller, or one up to `depth` calls above it, is an entry point or a `backward`, or makes a view."""
+    if chunk.kind != "def" or chunk.name == "backward" or _MAKES_VIEW.search(chunk.code):
+        return True
+    callers = callers_of_chunk(imports, chunk)
+    above = (may_hold_evidence(imports, each.chunk, depth - 1) for each in callers.references if depth > 0)
+    return callers.is_entry or any(above)

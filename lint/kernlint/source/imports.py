@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from kernlint.source.project import Project
 
@@ -27,6 +28,8 @@ class Imports:
         self.project = project
         self._modules: dict[tuple[Path, str], Path | None] = {}
         self._places: dict[tuple[Path, str], list[Place]] = {}
+        #: For other questions whose answers rest on the same log.
+        self.memo: dict[object, Any] = {}
         self._roots: dict[Path, list[Path]] = {}
 
     def module(self, importer: Path, name: str) -> Path | None:

@@ -18,6 +18,8 @@ from kernlint.source.references import used_by, users_of
 
 #: How many calls above a launcher the analysis looks for guarantees.
 CALLER_DEPTH = 3
+#: How many calls above a launcher an entry point still shows what the launcher must accept.
+ENTRY_DEPTH = 2
 #: How many calls below a kernel, a launcher or a caller a helper still counts as part of a witness.
 HELPER_DEPTH = 2
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from kernlint.interpret.facets import as_items
-from kernlint.interpret.machine import Machine
+from kernlint.interpret.machine import AT_IMPORT, Machine
 from kernlint.interpret.merge import merge
 from kernlint.interpret.models.builtins import concretely
 from kernlint.interpret.models.table import models
@@ -13,8 +13,13 @@ from kernlint.interpret.values import MISSING, Arguments, Choice, Dict, List, Va
 from kernlint.symbolic.logic import TRUE
 
 
+def _is_global(m: Machine, container: List | Dict) -> bool:
+    """Runs share what modules hold, so a cache or a registry must not remember one run in the next."""
+    return container.born[:1] == (AT_IMPORT,) and not m.importing
+
+
 def put(m: Machine, container: Dict, key: Value, value: Value) -> None:
-    if is_key(key):
+    if is_key(key) and not _is_global(m, container):
         container[key] = merge(m, m.since(container.born), value, container.get(key, MISSING))
     else:
         container.exact = False
@@ -28,6 +33,9 @@ def present(m: Machine, value: Value, default: Value) -> Value:
 
 
 def append(m: Machine, items: List, value: Value) -> None:
+    if _is_global(m, items):
+        items.exact = False
+        return
     when = m.since(items.born)
     last = items[-1] if items else None
     if when is not TRUE and type(last) is Choice and last.otherwise is MISSING and m.decide(~last.cond) is TRUE:

@@ -132,7 +132,7 @@ def _descriptor_from_tensor(m: Machine, c: Arguments) -> Value:
 
 
 def note_query(m: Machine, node: Node, key: str | None) -> None:
-    guarded = m.trying > 0 or (key is None and bool(m.path))
+    guarded = m.trying > 0 or (key is None and len(m.path) > 1)
     m.queries.append(DeviceQuery(node, key, guarded, m.importing > 0))
 
 

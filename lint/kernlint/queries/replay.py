@@ -1,0 +1,91 @@
+"""Turns a witness into the plain data from which `kernlint confirm` runs the code. docs/confirm.md has the format."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from kernlint.queries.address import as_contiguous, last_offset
+from kernlint.queries.replay_sizes import rightful_reach, with_room
+from kernlint.queries.replay_values import Encoder, place_of
+from kernlint.source import nodes as n
+from kernlint.symbolic.arithmetic import mod
+from kernlint.symbolic.solve import Model
+from kernlint.trace import Access, Launch
+
+
+def replay_of(launch: Launch, model: Model, fault: Mapping[str, Any]) -> dict[str, Any]:
+    kind, access = fault.get("kind"), fault.get("access")
+    try:
+        model = with_room(launch, model, may_shrink=kind != "layout")
+        encoder = Encoder(launch, model)
+        replay = {
+            "fault": _fault(launch, fault),
+            "kernel": place_of(launch.kernel),
+            "arguments": {name: encoder.encode(each.value) for name, each in launch.arguments.items()},
+            "grid": _grid(launch, model),
+            "program": _program(launch, model, access),
+            "launcher": _launcher(launch, Encoder(launch, model)),
+        }
+        if kind == "stray" and access and not _has_room(launch, model, access, replay["arguments"]):
+            replay["launcher"] = None
+    except ArithmeticError:
+        return {"obstacle": "the witness leaves a size at a value that the code divides by zero"}
+    return replay
+
+
+def _lines(node: n.Node) -> dict[str, Any]:
+    return {"path": str(node.span.path), "line": node.span.line, "end_line": node.span.end_line}
+
+
+def _fault(launch: Launch, fault: Mapping[str, Any]) -> dict[str, Any]:
+    data: dict[str, Any] = {"kind": fault.get("kind")}
+    if access := fault.get("access"):
+        at = launch.node if data["kind"] in ("layout", "unwritten") and launch.node else access.node
+        data |= {"parameter": access.argument.name, "writes": access.writes, "at": _lines(at)}
+    if overrun := fault.get("overrun"):
+        data |= {"before": overrun.size is None, "size_assumed": overrun.size is not None and overrun.dim is None}
+    return data
+
+
+def _grid(launch: Launch, model: Model) -> list[int]:
+    body = launch.body
+    if body.grid is not None:
+        return [model(extent) for extent in body.grid]
+    extents = (body.programs[axis].extent if axis in body.programs else None for axis in range(3))
+    return [model(extent) if extent else 1 for extent in extents]
+
+
+def _program(launch: Launch, model: Model, access: Access | None) -> list[int]:
+    """The program that the witness speaks of, which is run first where the grid is large."""
+    body = launch.body
+    ids = {var: var.term for var in body.programs.values()}
+    for loop in access.loops if access else ():
+        if loop.program and loop.program.extent:
+            ids[loop.program] = mod(loop.counter.term, loop.program.extent)
+    return [model(body.final(ids[body.programs[axis]])) if axis in body.programs else 0 for axis in range(3)]
+
+
+def _launcher(launch: Launch, encoder: Encoder) -> dict[str, Any] | None:
+    chain = launch.context.chain
+    if not chain:
+        return None
+    defaults = {parameter.name for parameter in chain[-1].parameters if parameter.default}
+    inputs = {
+        name: each for name, each in launch.context.inputs.items() if not (name in defaults and encoder.is_blank(each))
+    }
+    arguments = {name: encoder.encode(value) for name, value in inputs.items()}
+    backward = next((function for function in chain if function.name == "backward"), None)
+    gradients = backward and [encoder.layout_of(parameter.name) for parameter in backward.parameters[1:]]
+    return {**place_of(chain[-1]), "arguments": arguments, "gradients": gradients, "guessed": encoder.guessed}
+
+
+def _has_room(launch: Launch, model: Model, access: Access, arguments: Any) -> bool:
+    """Whether the tensor holds all that the kernel rightly touches. If not, the kernel alone is given one that does."""
+    own = [each for each in launch.body.accesses if each.argument is access.argument and each.tensor is access.tensor]
+    reach = max(rightful_reach(launch, model, each) for each in own)
+    data = arguments[access.argument.name]
+    if reach <= model(as_contiguous(access.tensor)(last_offset(access.tensor))) or "tensor" not in data:
+        return True
+    data["tensor"] |= {"shape": [reach + 1], "strides": [1]}
+    return False

@@ -1,0 +1,104 @@
+"""Sizes the tensors that a witness leaves open, so that a replay strays only where the finding says."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from kernlint.queries.address import as_contiguous, indices, last_offset
+from kernlint.queries.bounds import Overrun, tied_sizes, verdicts
+from kernlint.symbolic.logic import TRUE, Cond, less
+from kernlint.symbolic.rewrite import unmarked
+from kernlint.symbolic.solve import Model
+from kernlint.symbolic.terms import Atom, Kind, Op, Term, Var, by_serial, cone
+from kernlint.trace import Access, Launch
+
+
+def with_room(launch: Launch, model: Model, *, may_shrink: bool) -> Model:
+    """The model, with each size that the kernel knows nothing of just large enough for its rightful accesses."""
+    facts = [unmarked(fact) for fact in launch.body.facts]
+    resized = _resized(launch, model, _known_to_kernel(launch), may_shrink)
+    if all(_holds(resized, fact) or not _holds(model, fact) for fact in facts):
+        return resized
+    return _resized(launch, model, _known_to_kernel(launch) | tied_sizes(launch), may_shrink)
+
+
+def rightful_reach(launch: Launch, model: Model, access: Access) -> int:
+    """The last offset that the access gets to in a contiguous tensor, leaving out the overrun found in it, if any."""
+    return _peak(model, as_contiguous(access.tensor)(unmarked(access.offset)), _rightful(launch, access))
+
+
+def _known_to_kernel(launch: Launch) -> set[Var]:
+    body = launch.body
+    variables = {var for extent in body.grid or () for var in extent.vars}
+    for access in body.accesses:
+        plain = (atom for atom in access.offset.atoms if not (isinstance(atom, Op) and atom.name == "stride"))
+        variables.update(access.guard.vars, *(atom.vars for atom in plain))
+    return cone(variables)
+
+
+def _resized(launch: Launch, model: Model, fixed: set[Var], may_shrink: bool) -> Model:
+    def open_size(size: Term) -> Var | None:
+        atom = size.atom
+        return atom if isinstance(atom, Var) and atom not in fixed and atom.kinds & (Kind.SIZE | Kind.OPAQUE) else None
+
+    values: dict[Atom, int] = dict(model.values)
+    accesses = [each for each in launch.body.accesses if any(map(open_size, each.tensor.sizes))]
+    for var in filter(None, (open_size(size) for access in accesses for size in access.tensor.sizes)):
+        values[var] = 1 if may_shrink else model(var.term)
+    for access in accesses:
+        for index in indices(access.tensor, access.offset) or ():
+            if index.is_marked and (var := open_size(access.tensor.sizes[index.dim])):
+                values[var] = max(values[var], _peak(model, index.term, _rightful(launch, access)) + 1)
+    for access in accesses:
+        outermost = next(filter(None, map(open_size, access.tensor.sizes)))
+        last, sized = as_contiguous(access.tensor)(last_offset(access.tensor)), Model(values)
+        lacking = rightful_reach(launch, sized, access) - sized(last)
+        step = Model(values | {outermost: values[outermost] + 1})(last) - sized(last)
+        if lacking > 0 and step > 0:
+            values[outermost] += -(-lacking // step)
+    return Model(values)
+
+
+def _rightful(launch: Launch, access: Access) -> Cond:
+    found = next(verdict for each, verdict in verdicts(launch) if each is access)
+    inside = less(found.index, found.size) if isinstance(found, Overrun) and found.size is not None else TRUE
+    return unmarked(access.guard & inside)
+
+
+def _peak(model: Model, term: Term, guard: Cond) -> int:
+    """The largest value over all programs, turns and lanes, or -1 if the witness's flags rule the access out.
+
+    Each variable is raised as far as it goes, the weightiest first, which is exact for row-major indices.
+    """
+    moving = sorted((var for var in cone(term.vars | guard.vars) if var.kinds & Kind.VARYING), key=by_serial)
+    values: dict[Atom, int] = {**model.values, **dict.fromkeys(moving, 0)}
+    if not all(_holds(Model(values), each) for each in guard.conjuncts if not each.kinds & Kind.DEVICE):
+        return -1
+    limits = [each for each in (*guard.conjuncts, *_ranges(moving)) if _holds(Model(values), each)]
+
+    def at(var: Var, value: int) -> Model:
+        return Model(values | {var: value})
+
+    try:
+        for var in sorted(moving, key=lambda var: -at(var, 1)(term)):
+            own = [each for each in limits if var in each.vars]
+            low, high = 0, model(var.extent) - 1 if var.extent else model(var.term)
+            while low < high:
+                middle = (low + high + 1) // 2
+                fits = all(_holds(at(var, middle), each) for each in own)
+                low, high = (middle, high) if fits else (low, middle - 1)
+            values[var] = low if at(var, low)(term) >= at(var, 0)(term) else 0
+        return Model(values)(term)
+    except ArithmeticError:
+        return -1
+
+
+def _ranges(variables: list[Var]) -> Iterator[Cond]:
+    return (unmarked(less(var.term, var.extent)) for var in variables if var.extent)
+
+
+def _holds(model: Model, cond: Cond) -> bool:
+    try:
+        return model.holds(cond)
+    except ArithmeticError:
+        return False
