@@ -6,7 +6,7 @@ from kernlint.queries.examples import tensor_name, witness
 from kernlint.queries.layout import Misread
 from kernlint.queries.layout_evidence import Case, Evidence, cases, depends_on_callers
 from kernlint.rule import finding, replacing, rule
-from kernlint.source.nodes import Starred
+from kernlint.source.nodes import Keyword, Starred
 from kernlint.trace import Launch
 
 _REASONS = {
@@ -82,7 +82,7 @@ def _finding(launch: Launch, evidence: Evidence, group: list[Case]) -> Finding:
     edits = [
         replacing(node, f"{operand(node)}.contiguous()")
         for each in group
-        if each.can_copy and (node := each.misread.access.argument.node) and not isinstance(node, Starred)
+        if each.can_copy and (node := each.misread.access.argument.node) and not isinstance(node, Starred | Keyword)
     ]
     related = [
         (access.node, f"indexes `{tensor_name(access.argument)}` as contiguous")

@@ -31,7 +31,7 @@ from kernlint.interpret.values import (
 )
 from kernlint.source import nodes as n
 from kernlint.symbolic import dtypes
-from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of
+from kernlint.symbolic.logic import TRUE, Cond, all_of
 from kernlint.symbolic.rewrite import Substitution
 from kernlint.symbolic.tensor import Tensor
 from kernlint.symbolic.terms import ONE, ZERO, Term, Var, const
@@ -92,10 +92,8 @@ def _passed(m: Machine, body: Body, argument: Argument, value: Value, annotation
     again = partial(_passed, m, body, argument)
     dtype = annotation.term if type(annotation) is DType else dtypes.INT32 if runtime else None
     if kind is Choice:
-        cond = body.settle(value.cond)
-        if cond is TRUE or cond is FALSE:
-            return again(value.then if cond is TRUE else value.otherwise, annotation)
-        return merge(m, cond, again(value.then, annotation), again(value.otherwise, annotation))
+        then, otherwise = (partial(again, each, annotation) for each in (value.then, value.otherwise))
+        return m.branch(body.settle(value.cond), then, otherwise)
     if kind is Tensor:
         pointee = Pointee(argument, cache(partial(_settled, m, body, value)))
         return Tile("pointer", (), argument.node, term=ZERO, base=pointee, runtime=True)

@@ -170,7 +170,7 @@ def arguments_of(m: Machine, node: n.Call) -> Arguments:
                 ]
                 c.repeated.append((name, all_of(there)))
             elif type(name) is str:
-                c.keywords[name], c.nodes[name] = item, keyword.value
+                c.keywords[name], c.nodes[name] = item, keyword.value if keyword.name else keyword
     return c
 
 

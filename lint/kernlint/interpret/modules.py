@@ -22,6 +22,11 @@ N = TypeVar("N", bound=n.Node)
 #: For one top-level name. Lists of a few thousand autotune configs fit.
 _STEPS = 60_000
 _BUILTINS = frozenset(dir(builtins))
+_TARGETS = re.compile(
+    r"\b(?:def|class|as)\s+\w+|\bfor\s[\w\s,()]+?\sin\b|^[ \t]*[(\[]?[\w.]+(?:\s*[,=]\s*[\w.]+(?=\s*[,=)]))*",
+    re.MULTILINE,
+)
+_WORDS = re.compile(r"\w+")
 _RUNNING = object()
 
 
@@ -62,10 +67,13 @@ def member(m: Machine, module: Module, name: str) -> Value:
 
 def _find(m: Machine, path: Path, name: str) -> Value:
     source = m.imports.project.source(path)
-    chunks = source.binders.get(name, ())
-    block = [
-        kept for chunk in chunks if _may_bind(chunk.code, chunk.kind, name) for kept in _sliced(chunk.statements, name)
-    ]
+    chunks = [chunk for chunk in source.binders.get(name, ()) if _may_bind(chunk.code, chunk.kind, name)]
+    origins = source.imports.get(name, ())
+    block: list[n.Node]
+    if len(chunks) == len(origins) == 1 and chunks[0].code.startswith(("from ", "import ")):
+        block = [n.Import(name, *origins[0])]  # The text says all that a parse would.
+    else:
+        block = [kept for chunk in chunks for kept in _sliced(chunk.statements, name)]
     if block:
         scope = Scope({}, None, path)
         at_top_level(m, scope, partial(m.execute, block))
@@ -84,8 +92,7 @@ def _find(m: Machine, path: Path, name: str) -> Value:
 
 def _may_bind(code: str, kind: str, name: str) -> bool:
     """Spares the parse of a statement that only reads the name."""
-    pattern = rf"\b(?:import|def|class|as|for)\b|(?m:^)[\s(\[]*(?:[\w.]+\s*[,=]\s*)*{name}\b"
-    return bool(kind or re.search(pattern, code))
+    return bool(kind) or "import " in code or any(name in _WORDS.findall(found) for found in _TARGETS.findall(code))
 
 
 def at_top_level(m: Machine, scope: Scope, action: Callable[[], Value]) -> Value:

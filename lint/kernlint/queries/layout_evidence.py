@@ -17,6 +17,7 @@ from kernlint.symbolic.terms import ZERO, Atom, Kind, Op, Var
 from kernlint.trace import Access, Launch
 
 _CONTRACT = re.compile(r"(?<!non-)(?<!non)(?<!not )contiguous|row.major", re.IGNORECASE)
+_BACKWARD = re.compile("bwd|backward")
 _OUTPUT_SECTION = re.compile(r"(?is)\breturns?\b.*")
 _NOT_DATA = re.compile(
     r"cache|buf|scratch|workspace|pool|state|table|seed|(?<![a-z])(ids?|idx|ind(ex|ices)|lens?)(?![a-z])", re.IGNORECASE
@@ -104,7 +105,8 @@ def _is_open_data(launch: Launch, name: str, tensor: Tensor) -> bool:
 def _in_launcher(launch: Launch, name: str, tensor: Tensor) -> Evidence | None:
     """The evidence that the launcher itself gives, whoever calls it."""
     own = launch.own or launch
-    if not _is_open_data(launch, name, tensor):
+    # What a backward pass is handed, apart from the gradient, is what its own forward pass made.
+    if not _is_open_data(launch, name, tensor) or _BACKWARD.search(launch.context.chain[-1].name):
         return None
     if tensor.step and tensor.step.kind == "like":
         return Evidence.EARLY_LIKE if _is_made_contiguous(own, name) else None

@@ -12,7 +12,7 @@ from kernlint.queries.examples import reaching
 from kernlint.queries.graph import ancestors, operands, plain
 from kernlint.queries.limits import rounded_up
 from kernlint.queries.scale import AtScale
-from kernlint.symbolic import dtypes
+from kernlint.symbolic import dtypes, terms
 from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, at_most, equal, less
 from kernlint.symbolic.rewrite import operations, unmarked
 from kernlint.symbolic.solve import Model
@@ -66,10 +66,11 @@ def products(launch: Launch) -> list[Product]:
     """The products, of any width, that reach across the whole of a tensor which is not small beside the others."""
     body, scale = launch.body, AtScale(_SCALE)
     reaches = {access: scale.reach(access.offset) for access in body.accesses}
-    largest = max((reach for access, reach in reaches.items() if not access.offset.kinds & Kind.DATA), default=0)
+    described = [scale.reach(terms.product(each.sizes)) for each in body.descriptors]
+    largest = max([*reaches.values(), *described], default=0)
     found = []
     for access, reach in reaches.items():
-        if reach * 64 < largest and not access.offset.kinds & Kind.LOADED:
+        if reach * 64 < largest:
             continue
         for tile, when, cast in _summands(access.pointer, TRUE, None, set()):
             term = body.final(tile.term) if tile.term else None
@@ -125,7 +126,10 @@ def wraps(launch: Launch, product: Product) -> Model | None:
         inside = []
     guesses = (size, size * 2, 128, size * 64, 16, size * 4096, 2, 1)
     sizes = [
-        var for var in cone(goal.vars) if var.kinds in (Kind.SIZE, Kind.INPUT) and not var.is_block and not var.extent
+        var
+        for var in sorted(cone(goal.vars), key=terms.by_serial)
+        if var.kinds in (Kind.SIZE, Kind.INPUT) and not var.is_block and not var.extent
     ]
+    inside += [at_most(var.term, const(max(1 << 24, 2 * size))) for var in sizes]
     guard = all_of([product.access.path, product.narrow, *fits, *usual, *inside])
     return reaching(launch, guard, goal, guesses=dict.fromkeys(sizes, guesses), chooses_data=True, thorough=False)

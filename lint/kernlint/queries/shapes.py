@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from kernlint.queries.examples import reaching
 from kernlint.queries.graph import ancestors
-from kernlint.queries.limits import limits
+from kernlint.queries.limits import limits, rounded_up
 from kernlint.source.nodes import Node
 from kernlint.symbolic import dtypes
 from kernlint.symbolic.arithmetic import div, is_power_of_two
@@ -79,7 +79,10 @@ def _is_run_time(tile: Tile) -> bool:
 
 def _is_masked_as_padded(launch: Launch, extent: Term) -> bool:
     is_raw = extent.kinds == Kind.SIZE and extent.atom in extent.vars
-    return is_raw and any(limit.size is extent and limit.axis.extent is extent for limit in limits(launch))
+    is_step = any((rounded_up(var) or (0, 0))[1] is extent for each in launch.body.accesses for var in each.offset.vars)
+    return (
+        is_raw and not is_step and any(limit.size is extent and limit.axis.extent is extent for limit in limits(launch))
+    )
 
 
 def _passed(launch: Launch, extent: Term) -> list[Node]:
