@@ -42,12 +42,12 @@ def rules(sandbox, *arguments):
 
 
 def test_only_what_an_edit_bears_on_is_done_again(sandbox, tasks):
-    sandbox.write_all({**PACKAGE, "other.py": TWO_FAULTS, "plain.py": "x = 1\n"})
+    sandbox.write_all({**PACKAGE, "other.py": TWO_FAULTS.replace("double", "twice"), "plain.py": "x = 1\n"})
     cold = sandbox.run("--statistics")
     tasks.clear()
     assert (sandbox.run("--statistics"), tasks) == (cold, [])
     sandbox.write("plain.py", "x = 22\n")
-    sandbox.write("other.py", SIGMOID)
+    sandbox.write("other.py", SIGMOID.replace("double", "twice"))
     sandbox.run()
     assert sorted(tasks) == [("other.py", False), ("other.py", True), ("plain.py", False)]
 

@@ -7,8 +7,8 @@ import os
 import sys
 from collections.abc import Callable, Mapping, Sequence, Set
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from kernlint.baseline import Baseline
 from kernlint.cli import CLEAN, FINDINGS, TROUBLE
 from kernlint.cli.arguments import STDIN, parse_arguments
 from kernlint.cli.output import emit, print_patch, write_file
@@ -17,8 +17,6 @@ from kernlint.cli.summary import summary
 from kernlint.cli.terminal import complain, say, warn, write
 from kernlint.config import Configuration, Overrides
 from kernlint.discovery import discover
-from kernlint.fix.converge import Fixed, converge
-from kernlint.fix.write import write_fixed
 from kernlint.linter import Linter, merge
 from kernlint.paths import relative
 from kernlint.report.prose import counted
@@ -29,6 +27,11 @@ from kernlint.run.store import CachePolicy
 from kernlint.run.toolchain import load_toolchain
 from kernlint.source.project import project_root
 from kernlint.texts import Texts
+
+# What only an option needs is imported by that option: a cached check spends a third of its time importing.
+if TYPE_CHECKING:
+    from kernlint.baseline import Baseline
+    from kernlint.fix.converge import Fixed
 
 
 def run(argv: Sequence[str]) -> int:
@@ -46,7 +49,7 @@ class _Check:
         self.runner = Runner(
             self.config, cache, toolchain.key, jobs=args.jobs, progress=progress_bar, exact_counts=args.statistics
         )
-        self.baseline = Baseline.load(args.baseline, may_be_missing=args.write_baseline) if args.baseline else None
+        self.baseline = self._load_baseline() if args.baseline else None
         self.stdin = {self.stdin_path: sys.stdin.buffer.read()} if self.stdin_path else {}
         self.files, self.troubles = self._discover()
         self.lint_files = self._scoped(Linter(self.runner, self.config))
@@ -71,6 +74,11 @@ class _Check:
             return project_root(first / "__init__.py" if first.is_dir() else first) if first.exists() else None
         except OSError:
             return None
+
+    def _load_baseline(self) -> Baseline:
+        from kernlint.baseline import Baseline
+
+        return Baseline.load(self.args.baseline, may_be_missing=self.args.write_baseline)
 
     def _discover(self) -> tuple[set[Path], list[str]]:
         if path := self.stdin_path:
@@ -100,11 +108,15 @@ class _Check:
         return result
 
     def _fixed(self, result: Result, originals: Texts) -> Fixed:
+        from kernlint.fix.converge import converge
+
         fixed = converge(self._lint, result, originals, self.files, unsafe=self.args.unsafe_fixes)
         self.troubles += [f"{relative(path)}: not fixed: {reason}" for path, reason in fixed.abandoned.items()]
         return fixed
 
     def _fix(self, result: Result, originals: Texts) -> tuple[Result, Texts]:
+        from kernlint.fix.write import write_fixed
+
         fixed = self._fixed(result, originals)
         written = dict(fixed.contents)
         if self.stdin_path:
@@ -159,6 +171,8 @@ class _Check:
     def _tell_troubles(self, result: Result) -> None:
         for anchor, refusals in sorted(result.refusals.items()):
             for refusal in refusals:
-                warn(f"{relative(anchor)}: {refusal}")
+                # One that starts with its place gives only the file's own name.
+                is_placed = refusal.startswith(f"{anchor.name}:")
+                warn(relative(anchor) + (refusal.removeprefix(anchor.name) if is_placed else f": {refusal}"))
         for line in sorted({*self.troubles, *(f"{relative(path)}: {why}" for path, why in result.failures.items())}):
             complain(line)

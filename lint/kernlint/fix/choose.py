@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from pathlib import Path
 
-from kernlint.finding import Edit, Fix, Span
+from kernlint.finding import Edit, Finding, Fix, Span
+
+
+def applicable(findings: Iterable[Finding], files: Set[Path], *, unsafe: bool) -> list[Fix]:
+    """The fixes that are allowed, and that edit nothing but `files`."""
+    fixes = (finding.fix for finding in findings if finding.fix and finding.fix.edits)
+    return [fix for fix in fixes if (fix.safe or unsafe) and all(edit.span.path in files for edit in fix.edits)]
 
 
 def compatible(fixes: Iterable[Fix]) -> tuple[list[Fix], dict[Path, set[Edit]]]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
 from pathlib import Path
 
-from kernlint.finding import Fix
-from kernlint.fix.choose import compatible
+from kernlint.fix.choose import applicable, compatible
 from kernlint.fix.splice import SpliceError, splice
 from kernlint.run.result import Result
 from kernlint.texts import Texts
@@ -44,20 +43,13 @@ def converge(lint: Lint, first: Result, originals: Texts, files: Set[Path], *, u
             abandoned |= error.reasons
 
 
-def applicable(result: Result, files: Set[Path], *, unsafe: bool) -> Iterator[Fix]:
-    for finding in result.findings:
-        fix = finding.fix
-        if fix and fix.edits and (fix.safe or unsafe) and all(edit.span.path in files for edit in fix.edits):
-            yield fix
-
-
 def _rounds(
     lint: Lint, first: Result, originals: Texts, files: Set[Path], unsafe: bool
 ) -> tuple[dict[Path, bytes], int, Result]:
     contents: dict[Path, bytes] = {}
     applied, result = 0, first
     for _ in range(MOST_ROUNDS):
-        fixes, edits = compatible(applicable(result, files, unsafe=unsafe))
+        fixes, edits = compatible(applicable(result.findings, files, unsafe=unsafe))
         if not fixes:
             return contents, applied, result
         for path in sorted(edits):
@@ -74,6 +66,6 @@ def _rounds(
             raise _BrokenError(
                 dict.fromkeys(culprits, f"linting the fixed file failed: {result.failures[min(crashed)]}")
             )
-    if unsettled := compatible(applicable(result, files, unsafe=unsafe))[1]:
+    if unsettled := compatible(applicable(result.findings, files, unsafe=unsafe))[1]:
         raise _BrokenError(dict.fromkeys(unsettled, f"its fixes were still changing it after {MOST_ROUNDS} rounds"))
     return contents, applied, result

@@ -58,11 +58,16 @@ class Plan:
 
     def drop_strangers(self) -> None:
         """A crash or a refusal has no findings to show whom it concerns, so only tracing can tell."""
+        self.reviews = {anchor: review for anchor, review in self.reviews.items() if self._read_files(review)}
         troubled = {*self.crashes, *(anchor for anchor, review in self.reviews.items() if review.refused)} - self._files
         if self._may_hold_strangers and troubled:
             for anchor in troubled - self._traced():
                 self.crashes.pop(anchor, None)
                 self.reviews.pop(anchor, None)
+
+    def _read_files(self, review: Review) -> bool:
+        """A review that read none of the checked files has nothing to say of them."""
+        return not self._files.isdisjoint(review.inputs.read)
 
     def _neighbours(self, exact: bool) -> set[str]:
         """At least the anchors outside the checked files whose findings pass through them."""

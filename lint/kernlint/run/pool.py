@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import multiprocessing
 import signal
 import sys
@@ -83,6 +84,7 @@ class _Worker:
 
 def _serve(work: Callable[[Any], object], pipe: Connection, inherited: Iterable[Connection]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.freeze()  # or collecting would copy each page that is shared with the parent
     # While any copy of the parent's end is open, a worker would not notice that the parent is gone.
     for other in inherited:
         other.close()
