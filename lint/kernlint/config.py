@@ -49,6 +49,7 @@ class Settings:
     triton_version: tuple[int, ...] | None = None
     contiguous_decorators: frozenset[str] = frozenset()
     contiguous_functions: frozenset[str] = frozenset()
+    replays: bool = False
 
     def rules_for(self, path: Path) -> frozenset[str]:
         return self.rules.difference(*(rules for globs, rules in self.per_file_ignores if globs.match(path)))
@@ -73,6 +74,7 @@ class Settings:
             triton_version=self.triton_version or required_triton(root),
             contiguous_decorators=self.contiguous_decorators,
             contiguous_functions=self.contiguous_functions,
+            replays=self.replays,
         )
 
 
@@ -86,6 +88,7 @@ class Overrides:
     ignore: Sequence[str] = ()
     pedantic: bool = False
     fail_on: str | None = None
+    replays: bool = False
 
 
 class Configuration:
@@ -138,7 +141,8 @@ class Configuration:
         else:
             rules = _selection(given.select, given.ignore, self.catalog)
         pedantic = frozenset(self.catalog) if given.pedantic else settings.pedantic
-        return replace(settings, rules=rules, pedantic=pedantic, fail_on=given.fail_on or settings.fail_on)
+        fail_on = given.fail_on or settings.fail_on
+        return replace(settings, rules=rules, pedantic=pedantic, fail_on=fail_on, replays=given.replays)
 
 
 def _read_table(file: Path) -> Mapping[str, Any] | None:

@@ -17,7 +17,7 @@ from kernlint.trace import Access, Launch
 def replay_of(launch: Launch, model: Model, fault: Mapping[str, Any]) -> dict[str, Any]:
     kind, access = fault.get("kind"), fault.get("access")
     try:
-        model = with_room(launch, model, may_shrink=kind != "layout")
+        model = with_room(launch, model, may_shrink=kind != "layout", with_overruns=kind == "wrap")
         encoder = Encoder(launch, model)
         replay = {
             "fault": _fault(launch, fault),
@@ -43,6 +43,8 @@ def _fault(launch: Launch, fault: Mapping[str, Any]) -> dict[str, Any]:
     if access := fault.get("access"):
         at = launch.node if data["kind"] in ("layout", "unwritten") and launch.node else access.node
         data |= {"parameter": access.argument.name, "writes": access.writes, "at": _lines(at)}
+        if data["kind"] == "unwritten":
+            data |= {"read": access.kind != "store", "blank": access.tensor.storage in launch.blank}
     if overrun := fault.get("overrun"):
         data |= {"before": overrun.size is None, "size_assumed": overrun.size is not None and overrun.dim is None}
     return data

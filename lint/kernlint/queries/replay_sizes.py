@@ -13,18 +13,23 @@ from kernlint.symbolic.terms import Atom, Kind, Op, Term, Var, by_serial, cone
 from kernlint.trace import Access, Launch
 
 
-def with_room(launch: Launch, model: Model, *, may_shrink: bool) -> Model:
+def with_room(launch: Launch, model: Model, *, may_shrink: bool, with_overruns: bool) -> Model:
     """The model, with each size that the kernel knows nothing of just large enough for its rightful accesses."""
+    guards = {each: unmarked(each.guard) if with_overruns else _rightful(launch, each) for each in launch.body.accesses}
     facts = [unmarked(fact) for fact in launch.body.facts]
-    resized = _resized(launch, model, _known_to_kernel(launch), may_shrink)
+    resized = _resized(guards, model, _known_to_kernel(launch), may_shrink)
     if all(_holds(resized, fact) or not _holds(model, fact) for fact in facts):
         return resized
-    return _resized(launch, model, _known_to_kernel(launch) | tied_sizes(launch), may_shrink)
+    return _resized(guards, model, _known_to_kernel(launch) | tied_sizes(launch), may_shrink)
 
 
 def rightful_reach(launch: Launch, model: Model, access: Access) -> int:
     """The last offset that the access gets to in a contiguous tensor, leaving out the overrun found in it, if any."""
-    return _peak(model, as_contiguous(access.tensor)(unmarked(access.offset)), _rightful(launch, access))
+    return _reach(model, access, _rightful(launch, access))
+
+
+def _reach(model: Model, access: Access, guard: Cond) -> int:
+    return _peak(model, as_contiguous(access.tensor)(unmarked(access.offset)), guard)
 
 
 def _known_to_kernel(launch: Launch) -> set[Var]:
@@ -36,23 +41,23 @@ def _known_to_kernel(launch: Launch) -> set[Var]:
     return cone(variables)
 
 
-def _resized(launch: Launch, model: Model, fixed: set[Var], may_shrink: bool) -> Model:
+def _resized(guards: dict[Access, Cond], model: Model, fixed: set[Var], may_shrink: bool) -> Model:
     def open_size(size: Term) -> Var | None:
         atom = size.atom
         return atom if isinstance(atom, Var) and atom not in fixed and atom.kinds & (Kind.SIZE | Kind.OPAQUE) else None
 
     values: dict[Atom, int] = dict(model.values)
-    accesses = [each for each in launch.body.accesses if any(map(open_size, each.tensor.sizes))]
+    accesses = [each for each in guards if any(map(open_size, each.tensor.sizes))]
     for var in filter(None, (open_size(size) for access in accesses for size in access.tensor.sizes)):
         values[var] = 1 if may_shrink else model(var.term)
     for access in accesses:
         for index in indices(access.tensor, access.offset) or ():
-            if index.is_marked and (var := open_size(access.tensor.sizes[index.dim])):
-                values[var] = max(values[var], _peak(model, index.term, _rightful(launch, access)) + 1)
+            if index.is_marked and (size := open_size(access.tensor.sizes[index.dim])):
+                values[size] = max(values[size], _peak(model, index.term, guards[access]) + 1)
     for access in accesses:
         outermost = next(filter(None, map(open_size, access.tensor.sizes)))
         last, sized = as_contiguous(access.tensor)(last_offset(access.tensor)), Model(values)
-        lacking = rightful_reach(launch, sized, access) - sized(last)
+        lacking = _reach(sized, access, guards[access]) - sized(last)
         step = Model(values | {outermost: values[outermost] + 1})(last) - sized(last)
         if lacking > 0 and step > 0:
             values[outermost] += -(-lacking // step)

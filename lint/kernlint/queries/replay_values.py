@@ -42,6 +42,7 @@ class Encoder:
         self.body, self.model = launch.body, model
         #: The inputs that the analysis learnt nothing of, and that were given a value all the same.
         self.guessed: list[str] = []
+        self._blank = launch.blank
         self._storages: dict[Storage, int] = {}
         self._accessed = {access.tensor.storage for access in self.body.accesses} | self.body.escaped
         self._passed = {id(each) for argument in launch.arguments.values() for _, each in alternatives(argument.value)}
@@ -155,7 +156,7 @@ class Encoder:
             "dtype": self._dtype(tensor.dtype),
             "storage": self._storages.setdefault(tensor.storage, len(self._storages)),
         }
-        return {"tensor": data | self._contents(tensor)}
+        return {"tensor": data | ({"blank": True} if tensor.storage in self._blank else self._contents(tensor))}
 
     def _dtype(self, dtype: Term) -> str:
         at = self.model(dtype)

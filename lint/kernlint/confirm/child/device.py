@@ -1,0 +1,163 @@
+"""Plays an NVIDIA GPU for launchers. Their tensors say that they are on it, and live on the CPU."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import sys
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+import triton
+from triton.backends.compiler import GPUTarget
+
+from kernlint.confirm.child.causes import is_users
+
+#: A tensor of more elements than this gets a shape and no memory: it reads as zeros, and writes to it are dropped.
+MOST_REAL_ELEMENTS = 1 << 24
+#: What a buffer from `torch.empty` holds until something writes it.
+UNWRITTEN = 7
+_CORES, _SHARED_BYTES, _CAPABILITY = 4, 166_912, (8, 0)
+_GPU = torch.device("cuda", 0)
+_SIZED = ("empty", "empty_strided", "zeros", "ones", "full", "rand", "randn", "randint", "arange", "eye", "linspace")
+_FROM_TENSOR = ("empty", "zeros", "ones", "full")
+
+
+def install() -> None:
+    for name in (*_SIZED, *(f"{each}_like" for each in (*_FROM_TENSOR, "rand", "randn"))):
+        setattr(torch, name, _allocating(getattr(torch, name), blank="empty" in name))
+    for name in _FROM_TENSOR:
+        setattr(torch.Tensor, f"new_{name}", _allocating(getattr(torch.Tensor, f"new_{name}"), blank=name == "empty"))
+    for owner, name in ((torch, "tensor"), (torch, "as_tensor"), (torch, "randperm"), (torch.Tensor, "new_tensor")):
+        setattr(owner, name, _on_cpu(getattr(owner, name)))
+    members = {
+        "to": _on_cpu(torch.Tensor.to),
+        "cuda": lambda self, *_, **__: self,
+        "get_device": lambda self: 0,
+        **{name: _disguised(name, value) for name, value in (("device", _GPU), ("is_cuda", True), ("is_cpu", False))},
+    }
+    for name, member in members.items():
+        setattr(torch.Tensor, name, member)
+    _install_queries()
+    triton.runtime.driver.set_active(_driver())
+
+
+def _is_device(value: object) -> bool:
+    return isinstance(value, torch.device) or (isinstance(value, str) and value.startswith("cuda"))
+
+
+def _on_cpu(function: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def wrapper(*args: Any, **options: Any) -> Any:
+        if not is_users(sys._getframe(1).f_globals):
+            return function(*args, **options)
+        here = "meta" if args and isinstance(args[0], torch.Tensor) and args[0].is_meta else "cpu"
+        options.pop("pin_memory", None)
+        if "device" in options:
+            options["device"] = here
+        return function(*(here if _is_device(each) else each for each in args), **options)
+
+    return wrapper
+
+
+def _allocating(function: Callable[..., Any], *, blank: bool) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def wrapper(*args: Any, **options: Any) -> Any:
+        if not is_users(sys._getframe(1).f_globals) or "out" in options:
+            return function(*args, **options)
+        options.pop("pin_memory", None)
+        shape = _shape_only(function, args, options)
+        if shape is not None:
+            return shape
+        tensor = function(*args, **options | {"device": "cpu"})
+        if blank:
+            tensor.detach().fill_(UNWRITTEN)
+        return tensor
+
+    return wrapper
+
+
+def _shape_only(function: Callable[..., Any], args: Any, options: dict[str, Any]) -> Any:
+    """The tensor without memory, if it is too large to have any."""
+    sizes = [size for each in (*args, options.get("size")) for size in _sizes_in(each)]
+    bound = functools.reduce(lambda total, size: total * max(1, size), sizes, 1)
+    if bound <= MOST_REAL_ELEMENTS:
+        return None
+    if function.__name__.endswith("_like") and args:  # On the meta device these import much of torch.
+        return torch.empty(args[0].shape, dtype=options.get("dtype") or args[0].dtype, device="meta")
+    tensor = function(*args, **options | {"device": "meta"})
+    return tensor if tensor.numel() > MOST_REAL_ELEMENTS else None
+
+
+def _sizes_in(value: object) -> list[int]:
+    if isinstance(value, torch.Tensor):
+        return [value.numel()]
+    items = value if isinstance(value, tuple | list) else [value]
+    return [each for each in items if isinstance(each, int)]
+
+
+def _disguised(name: str, value: object) -> property:
+    real = getattr(torch.Tensor, name)
+    return property(lambda self: value if is_users(sys._getframe(1).f_globals) else real.__get__(self))
+
+
+def _for_users(real: Any, played: Callable[..., Any]) -> Callable[..., Any]:
+    def either(*args: Any, **options: Any) -> Any:
+        return (played if is_users(sys._getframe(1).f_globals) else real)(*args, **options)
+
+    return either
+
+
+def _install_queries() -> None:
+    properties = SimpleNamespace(
+        name="NVIDIA A100",
+        major=_CAPABILITY[0],
+        minor=_CAPABILITY[1],
+        multi_processor_count=_CORES,
+        max_threads_per_multi_processor=2048,
+        shared_memory_per_block_optin=_SHARED_BYTES,
+        total_memory=80 << 30,
+        warp_size=32,
+    )
+    answers = {
+        "is_available": True,
+        "is_bf16_supported": True,
+        "is_current_stream_capturing": False,
+        "device_count": 1,
+        "current_device": 0,
+        "set_device": None,
+        "synchronize": None,
+        "current_stream": SimpleNamespace(cuda_stream=0, synchronize=lambda: None),
+        "get_device_name": properties.name,
+        "get_device_capability": _CAPABILITY,
+        "get_device_properties": properties,
+    }
+    for name, answer in answers.items():
+        setattr(torch.cuda, name, _for_users(getattr(torch.cuda, name), lambda *_, answer=answer, **__: answer))
+    for name in ("device", "device_of", "stream"):
+        setattr(torch.cuda, name, _NoContext)
+
+
+class _NoContext(contextlib.nullcontext[None]):
+    def __init__(self, *_: object, **__: object) -> None:
+        super().__init__()
+
+
+def _driver() -> SimpleNamespace:
+    properties = {
+        "multiprocessor_count": _CORES,
+        "max_shared_mem": _SHARED_BYTES,
+        "max_num_regs": 65_536,
+        "warpSize": 32,
+    }
+    return SimpleNamespace(
+        utils=SimpleNamespace(get_device_properties=lambda device: properties),
+        get_current_target=lambda: GPUTarget("cuda", _CAPABILITY[0] * 10 + _CAPABILITY[1], 32),
+        get_current_device=lambda: 0,
+        get_current_stream=lambda device=None: 0,
+        get_active_torch_device=lambda: _GPU,
+        get_device_interface=lambda: torch.cuda,
+        get_benchmarker=lambda: None,
+    )

@@ -1,0 +1,137 @@
+"""Runs the programs of one launch under Triton's interpreter, with each access passing through an observer."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import math
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+import triton.language as tl
+from triton.runtime.interpreter import TensorHandle, _implicit_cvt, interpreter_builder, interpreter_semantic
+from triton.runtime.jit import TensorWrapper, mangle_type
+from triton.tools.tensor_descriptor import TensorDescriptor
+
+from kernlint.confirm.child.launching import Launch, Program
+from kernlint.confirm.child.observer import Observer, Sighting
+from kernlint.confirm.child.rewriting import rewritten, shortened_loops
+
+#: Of a larger grid, the witness's program and the last one run first.
+_MOST_IN_ORDER = 256
+_ARITHMETIC = {"add": "+", "sub": "-", "mul": "*"}
+
+
+def execute(
+    launch: Launch, report: Callable[[Sighting], None], first: Program = (0, 0, 0), *, huge: bool = False
+) -> Observer:
+    """Of a huge launch only a few programs and turns of loops run, and its 32-bit arithmetic is watched too."""
+    observer = Observer(launch.grid, report)
+    declared = {name: str(each) for name, each in launch.function.__annotations__.items()}
+    arguments = {
+        name: _constant(value)
+        if "constexpr" in declared.get(name, "")
+        else _passed(observer, name, value, declared.get(name, ""))
+        for name, value in launch.arguments.items()
+    }
+    is_huge = huge or any(region.tensor.is_meta for region in observer.memory.regions)
+    function = rewritten(launch.function)
+    interpreter_builder.set_grid_dim(*launch.grid)
+    with _watching(observer, arithmetic=is_huge), shortened_loops(enabled=is_huge) as shortened:
+        for program in _programs(launch.grid, first, all_of_them=not is_huge):
+            observer.begin(program)
+            interpreter_builder.set_grid_idx(*program)
+            function(**arguments)
+    if shortened or (is_huge and not huge):
+        observer.doubt = "it is too large to run whole"
+    return observer
+
+
+def _programs(grid: Program, first: Program, *, all_of_them: bool) -> Iterator[Program]:
+    early = [first, tuple(extent - 1 for extent in grid)] if math.prod(grid) > _MOST_IN_ORDER else []
+    early = [each for each in dict.fromkeys(early) if all(0 <= at < n for at, n in zip(each, grid, strict=True))]
+    yield from early
+    if all_of_them or not early:
+        yield from (each for each in itertools.product(*map(range, grid)) if each not in early)
+
+
+def _constant(value: Any) -> Any:
+    return int(value) if isinstance(value, int) and not isinstance(value, bool) else value
+
+
+def _passed(observer: Observer, name: str, value: Any, annotation: str) -> Any:
+    if isinstance(value, torch.Tensor | TensorWrapper):
+        region = observer.memory.add(name, value if isinstance(value, torch.Tensor) else value.base)
+        pointer = tl.str_to_ty(mangle_type(value), None)
+        return tl.tensor(TensorHandle(np.array([region.base], np.uint64), pointer), pointer)
+    if isinstance(value, TensorDescriptor):
+        shape, strides = ([_implicit_cvt(int(each)) for each in part] for part in (value.shape, value.strides))
+        block = [tl.constexpr(each) for each in value.block_shape]
+        base = _passed(observer, name, value.base, "")
+        return interpreter_semantic.make_tensor_descriptor(base, shape, [*strides[:-1], tl.constexpr(1)], block)
+    if isinstance(value, tuple):
+        items = [_passed(observer, name, each, "") for each in value]
+        return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
+    if isinstance(value, bool | float):
+        return interpreter_semantic.to_tensor(value)
+    if isinstance(value, int):
+        is_wide = annotation.rstrip("'\"").endswith(("int64", "i64")) or not -(2**31) <= value < 2**31
+        return interpreter_semantic.scalar_constant(int(value), tl.int64 if is_wide else tl.int32)
+    return value
+
+
+@contextlib.contextmanager
+def _watching(observer: Observer, *, arithmetic: bool) -> Iterator[None]:
+    """Shadows the builder's methods. Their trailing parameters differ between versions of Triton."""
+    real = type(interpreter_builder)
+
+    def vetted(kind: str, pointers: Any, mask: Any, value: Any = None) -> tuple[Any, Any]:
+        addresses = np.array(pointers.data).view(np.int64)
+        live = np.broadcast_to(True if mask is None else mask.data, addresses.shape).astype(np.bool_)
+        values = None if value is None else np.broadcast_to(value.data, addresses.shape)
+        width = max(1, pointers.get_element_ty().primitive_bitwidth // 8)
+        addresses, allowed = observer.access(kind, addresses, live, width, values)
+        return TensorHandle(addresses.view(np.uint64), pointers.dtype), TensorHandle(allowed, tl.int1)
+
+    def load(pointers: Any, mask: Any, *rest: Any, **options: Any) -> Any:
+        return real.create_masked_load(interpreter_builder, *vetted("load", pointers, mask), *rest, **options)
+
+    def store(pointers: Any, value: Any, mask: Any, *rest: Any, **options: Any) -> Any:
+        pointers, mask = vetted("store", pointers, mask, value)
+        return real.create_masked_store(interpreter_builder, pointers, value, mask, *rest, **options)
+
+    def update(operation: Any, pointers: Any, value: Any, mask: Any, *rest: Any) -> Any:
+        pointers, mask = vetted("lock" if operation.name == "XCHG" else "atomic", pointers, mask)
+        return real.create_atomic_rmw(interpreter_builder, operation, pointers, value, mask, *rest)
+
+    def swap(pointers: Any, *rest: Any) -> Any:
+        """It takes no mask, so a stray lane is sent to a spare word."""
+        pointers, allowed = vetted("lock", pointers, None)
+        spare = np.zeros(1, np.uint64)
+        pointers.data[~allowed.data] = spare.ctypes.data
+        return real.create_atomic_cas(interpreter_builder, pointers, *rest)
+
+    hooks = {"masked_load": load, "masked_store": store, "atomic_rmw": update, "atomic_cas": swap}
+    if arithmetic:
+        hooks |= {name: _checked(observer, name) for name in _ARITHMETIC}
+    vars(interpreter_builder).update({f"create_{name}": hook for name, hook in hooks.items()})
+    try:
+        yield
+    finally:
+        for name in hooks:
+            delattr(interpreter_builder, f"create_{name}")
+
+
+def _checked(observer: Observer, name: str) -> Callable[..., Any]:
+    def operation(left: Any, right: Any) -> Any:
+        result = getattr(type(interpreter_builder), f"create_{name}")(interpreter_builder, left, right)
+        if result.data.dtype == np.int32:
+            a, b, got = (each.ravel() for each in np.broadcast_arrays(left.data, right.data, result.data))
+            for at in np.flatnonzero(getattr(operator, name)(a.astype(np.int64), b) != got)[:1]:
+                observer.wrapped(f"{a[at]:,} {_ARITHMETIC[name]} {b[at]:,} as {got[at]:,}")
+        return result
+
+    return operation

@@ -1,0 +1,44 @@
+"""Puts `triton.language` into interpreted mode for good, before any of the user's code takes names from it."""
+
+from __future__ import annotations
+
+import dataclasses
+import importlib
+import warnings
+from typing import Any
+
+import numpy as np
+import triton.language as tl
+from triton.runtime import interpreter
+
+from kernlint.confirm.child import block_pointers, libdevice
+from kernlint.confirm.child.rewriting import rewritten
+
+
+def install() -> None:
+    # It patches the modules that it finds among a function's globals.
+    interpreter._patch_lang(eval("lambda: None", {"tl": tl, "core": tl.core}))
+    interpreter._patch_lang = lambda function: None
+    builder = interpreter.interpreter_builder
+    builder.options = dataclasses.replace(builder.options, sanitize_overflow=False)
+    interpreter.InterpretedFunction.__call__ = _call
+    block_pointers.install()
+    libdevice.install()
+    # A loop is told from an unrolled one by which of the two it calls.
+    unrolled = tl.static_range
+    tl.range = tl.core.range = lambda *args, **options: unrolled(*args, **options)
+    # These have no effect on a kernel that is compiled without debugging and run alone.
+    vars(tl).update(assume=_nothing, device_assert=_nothing, device_print=_nothing, static_print=_nothing)
+    vars(importlib.import_module("triton.language.extra.cuda")).update(
+        gdc_wait=_nothing, gdc_launch_dependents=_nothing
+    )
+    np.seterr(all="ignore")
+    warnings.simplefilter("ignore")
+
+
+def _call(self: Any, *args: Any, **keywords: Any) -> Any:
+    return rewritten(self.fn)(*args, **keywords)
+
+
+def _nothing(*args: Any, **options: Any) -> None:
+    return None

@@ -1,0 +1,102 @@
+"""Runs jobs in child processes with limits on time and memory. It guards against accidents, not against malice."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from kernlint.errors import UsageError
+
+_EXTRA = ("numpy", "torch", "triton")
+
+
+class JobFailed(Exception):
+    """A job raised, crashed or passed a limit. The message names the cause."""
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    seconds: float = 30
+    #: On top of what torch and Triton take by being imported.
+    megabytes: int = 2048
+
+
+def require_extra() -> None:
+    if missing := [name for name in _EXTRA if find_spec(name) is None]:
+        raise UsageError(f"confirm needs {', '.join(missing)}: install them with `pip install 'kernlint[confirm]'`")
+    if not hasattr(os, "fork"):
+        raise UsageError("confirm needs an operating system with `fork`, such as Linux")
+
+
+class Sandbox:
+    """One server imports torch and Triton, and forks for each job, so that no job sees what another did."""
+
+    def __init__(self, limits: Limits, import_from: Sequence[Path] = ()) -> None:
+        self._limits = limits
+        self._import_from = import_from
+        self._server: subprocess.Popen[bytes] | None = None
+        self._cleanup = contextlib.ExitStack()
+
+    def call(self, job: str, payload: object) -> Any:
+        """The result of `module:function` on the payload. Both are JSON data."""
+        server = self._server or self._start()
+        assert server.stdin is not None
+        with contextlib.suppress(BrokenPipeError):
+            server.stdin.write(json.dumps({"job": job, "payload": payload, **asdict(self._limits)}).encode() + b"\n")
+            server.stdin.flush()
+        answer = self._read(server) or {"failure": "it ended the process that runs the replays"}
+        if "failure" in answer:
+            raise JobFailed(answer["failure"])
+        return answer["result"]
+
+    def close(self) -> None:
+        server, self._server = self._server, None
+        if server:
+            server.terminate()
+        with contextlib.suppress(BrokenPipeError):
+            self._cleanup.close()
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        require_extra()
+        scratch = self._cleanup.enter_context(
+            tempfile.TemporaryDirectory(prefix="kernlint-", ignore_cleanup_errors=True)
+        )
+        inherited = [Path(each).resolve() for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]
+        environment = os.environ | {
+            "TRITON_INTERPRET": "1",
+            "TRITON_CACHE_DIR": scratch,
+            "CUDA_VISIBLE_DEVICES": "",
+            "HIP_VISIBLE_DEVICES": "",
+            # A fork keeps no threads, so there must be no pool to lose.
+            "OMP_NUM_THREADS": "1",
+            "OPENBLAS_NUM_THREADS": "1",
+            "MKL_NUM_THREADS": "1",
+            "PYTHONPATH": os.pathsep.join(map(str, [*self._import_from, *inherited])),
+        }
+        command = [sys.executable, "-m", "kernlint.confirm.child.server"]
+        pipe = subprocess.PIPE
+        server = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, cwd=scratch, env=environment
+        )
+        self._server = self._cleanup.enter_context(server)
+        greeting = self._read(server) or {"failure": "the process died"}
+        if "failure" in greeting:
+            self.close()
+            raise UsageError(f"torch and Triton could not be loaded: {greeting['failure']}")
+        return server
+
+    def _read(self, server: subprocess.Popen[bytes]) -> Any:
+        assert server.stdout is not None
+        if line := server.stdout.readline():
+            return json.loads(line)
+        self.close()
+        return None
