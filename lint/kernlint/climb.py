@@ -66,6 +66,8 @@ class _Open:
     rule: Rule
     launch: Launch
     need: Need
+    #: The places of what was found. A caller can only confirm these.
+    places: frozenset[Span] | None
 
 
 class Climb:
@@ -74,7 +76,9 @@ class Climb:
         self.chains = 0
 
     def start(self, chain: list[Definition], run: Run) -> None:
-        self._visit(chain, run, [(rule, launch) for launch in run.launches for rule in self.rules])
+        self._visit(
+            chain, run, [_Open(rule, launch, "evidence", None) for launch in run.launches for rule in self.rules]
+        )
 
     def start_from_callers(self, chain: list[Definition], sites: list[n.Call]) -> Run:
         """For launches of a kernel that the launcher is handed, each caller is where the analysis starts."""
@@ -90,17 +94,18 @@ class Climb:
             return Callers(unknown=True)
         return callers_of(self.machine.imports, chain[-1])
 
-    def _visit(self, chain: list[Definition], run: Run, work: list[tuple[Rule, Launch]]) -> None:
-        for _, launch in work:
-            launch.context = Context(tuple(each.node for each in chain), is_last=False, inputs=run.inputs)
+    def _visit(self, chain: list[Definition], run: Run, work: list[_Open]) -> None:
         pending = []
-        for rule, launch in work:
-            found = self.findings.check(rule, launch)
+        for each in work:
+            rule, launch = each.rule, each.launch
+            launch.context = Context(tuple(link.node for link in chain), is_last=False, inputs=run.inputs)
+            found = self._check(each)
             if rule.wants_callers:
                 self.findings.add(rule, launch, found)
-            need = rule.wants_callers(launch) if rule.wants_callers else "guarantees" if found else None
-            if need:
-                pending.append(_Open(rule, launch, need))
+                if need := rule.wants_callers(launch):
+                    pending.append(_Open(rule, launch, need, None))
+            elif found:
+                pending.append(_Open(rule, launch, "guarantees", frozenset(s for f in found for s in f.spans)))
         if not pending:
             return
         callers = self._callers(chain)
@@ -121,19 +126,23 @@ class Climb:
         self.chains += 1
         sites = [site for site in self.sites if any(each.launch.node is site for each in pending)]
         run = run_chain(self.machine, chain, sites)
-        if chain[-2].node not in run.entered or (not run.launches and run.assumed_rank):
+        if chain[-2].node not in run.entered or (not run.launches and run.wrong_rank):
             return False
         work = {}
         for launch in run.launches:
             for each in pending:
                 if (each.launch.node, each.launch.kernel) == (launch.node, launch.kernel):
                     launch.own = each.launch.own or each.launch
-                    work[each.rule.name, launch] = each.rule, launch
+                    work[each.rule.name, launch] = replace(each, launch=launch)
         self._visit(chain, run, list(work.values()))
         return True
+
+    def _check(self, item: _Open) -> list[Finding]:
+        found = self.findings.check(item.rule, item.launch)
+        return [each for each in found if item.places is None or each.span in item.places]
 
     def _settle(self, pending: list[_Open], from_entry: bool) -> None:
         for each in pending:
             each.launch.context = replace(each.launch.context, from_entry=from_entry, is_last=True)
-            found = self.findings.check(each.rule, each.launch)
+            found = self._check(each)
             self.findings.add(each.rule, each.launch, found)

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from kernlint.finding import Finding
-from kernlint.queries.descriptors import flaws
+from kernlint.queries.descriptors import Flaw, flaws
 from kernlint.queries.examples import witness
 from kernlint.rule import finding, rule
 from kernlint.trace import Launch
@@ -15,7 +15,8 @@ def descriptor_layout(launch: Launch) -> Iterator[Finding]:
     A descriptor needs an innermost stride of 1, and a base and outer strides that are multiples of 16 bytes. With a row
     stride of 134 bytes, `tl.make_tensor_descriptor` read wrong data and raised nothing.
 
-    It is an error when no input fits, and a warning when nothing checks the row pitch or the layout. `--pedantic` adds
+    It is an error when no input fits, and a warning when nothing checks the row pitch or the layout of an entry
+    point's tensor. `--pedantic` adds
     an unchecked base, and an unchecked host-side `TensorDescriptor`, which asserts.
 
     ## Example
@@ -47,14 +48,20 @@ def descriptor_layout(launch: Launch) -> Iterator[Finding]:
     ## Not reported
     Layouts that the launcher, a helper or every caller checks, and buffers allocated with a padded pitch.
     """
-    for flaw in flaws(launch):
+    groups: dict[tuple[bool, bool], list[Flaw]] = {}
+    for each in flaws(launch):
+        groups.setdefault((each.always, each.assumed), []).append(each)
+    for flaw, *others in groups.values():
         descriptor = flaw.descriptor
         name = descriptor.tensor.storage.name or "the tensor"
         yield finding(
             "error" if flaw.always else "warning",
             descriptor.node,
             f"the descriptor over `{name}` needs {flaw.need}, which {'it does not have' if flaw.always else 'nothing checks'}",
-            related=[(launch.node and launch.node.func, "launched here")],
+            related=[
+                *((each.descriptor.node, "the same here") for each in others),
+                (launch.node and launch.node.func, "launched here"),
+            ],
             witness=witness(
                 launch, flaw.model, [flaw.value], f"{flaw.measure} is {flaw.model(flaw.value)}", kind="descriptor"
             ),

@@ -36,6 +36,7 @@ def _name(m: Machine, name: str, value: Value) -> None:
     """Messages speak of a value by the first name that the code gave it."""
     if type(value) is Tile and value.term is not None and name != "_" and not m.helping:
         m.run.names.setdefault(value.term, name)
+        m.run.totals += [value.term] * (value.op == "numel")
     elif type(value) is Tensor and not value.storage.name:
         value.storage.name = name
 
@@ -55,6 +56,7 @@ def _unpacked(m: Machine, target: n.Display, value: Value) -> tuple[Value, ...]:
         end = len(items) - (count - 1 - star)
         return (*items[:star], List(items[star:end], m.path), *items[end:])
     if len(items) != count:
+        m.run.wrong_rank |= m.run.assumed_rank
         raise Stop
     return tuple(items)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from kernlint.interpret.assignment import assign
@@ -18,16 +19,19 @@ from kernlint.interpret.subscripts import subscript
 from kernlint.interpret.values import (
     MISSING,
     Arguments,
+    Builtin,
     Choice,
     Closure,
     Dict,
+    Dims,
+    Kernel,
     List,
     Scope,
     Value,
     alternatives,
 )
 from kernlint.source import nodes as n
-from kernlint.symbolic.logic import TRUE, all_of
+from kernlint.symbolic.logic import TRUE, all_of, equal
 from kernlint.symbolic.tile import Tile
 
 
@@ -150,10 +154,31 @@ def _slice(m: Machine, node: n.Slice) -> Value:
     return slice(*(part and m.evaluate(part) for part in (node.lower, node.upper, node.step)))
 
 
-def arguments_of(m: Machine, node: n.Call) -> Arguments:
+def _fit_ranks(m: Machine, node: n.Call, values: list[Value], kernel: Kernel) -> None:
+    """`*x.stride()` of unknown length takes the rank that fills the kernel's parameters."""
+    starred = [value for arg, value in zip(node.args, values, strict=True) if isinstance(arg, n.Starred)]
+    open_ranks = [each.tensor.rank for each in starred if type(each) is Dims and m.assuming(each.tensor.rank).vars]
+    if open_ranks:
+        named = {keyword.name for keyword in node.keywords} | kernel.supplied
+        parameters = kernel.function.node.parameters
+        slots = len(list(takewhile(lambda each: each.name not in named and not each.default, parameters)))
+        known = sum(
+            len(as_items(m, each) or ())
+            for each in starred
+            if type(each) is not Dims or each.tensor.rank not in open_ranks
+        )
+        rank, rest = divmod(slots - (len(values) - len(starred)) - known, len(open_ranks))
+        for each in open_ranks if not rest else ():
+            m.prefer(equal(each, rank))
+
+
+def arguments_of(m: Machine, node: n.Call, kernel: Kernel | None = None) -> Arguments:
     c = Arguments(node, [])
-    for arg in node.args:
-        items = as_items(m, m.evaluate(arg.value)) if isinstance(arg, n.Starred) else [m.evaluate(arg)]
+    values = [m.evaluate(arg.value if isinstance(arg, n.Starred) else arg) for arg in node.args]
+    if kernel:
+        _fit_ranks(m, node, values, kernel)
+    for arg, given in zip(node.args, values, strict=True):
+        items = as_items(m, given) if isinstance(arg, n.Starred) else [given]
         if items is None and c.blind_from is None:
             c.blind_from = len(c.positional)
         for item in items or ():
@@ -176,7 +201,7 @@ def arguments_of(m: Machine, node: n.Call) -> Arguments:
 
 def _call(m: Machine, node: n.Call) -> Value:
     function = m.evaluate(node.func)
-    return m.call(function, arguments_of(m, node))
+    return m.call(function, arguments_of(m, node, function.kernel if type(function) is Builtin else None))
 
 
 def _walrus(m: Machine, node: n.Assign) -> Value:

@@ -41,12 +41,12 @@ def launch(kernel: Kernel, grid: Value, grid_node: n.Node, m: Machine, c: Argume
         and not m.device
         and m.importing == m.run.is_script
     ):
-        m.run.launches.append(_describe(m, kernel, grid, grid_node, c, c.node))
+        m.run.launches += filter(None, [_describe(m, kernel, grid, grid_node, c, c.node)])
     touch(m, c.values)
     return m.opaque(c.node)
 
 
-def _describe(m: Machine, kernel: Kernel, grid: Value, grid_node: n.Node, c: Arguments, site: n.Call) -> Launch:
+def _describe(m: Machine, kernel: Kernel, grid: Value, grid_node: n.Node, c: Arguments, site: n.Call) -> Launch | None:
     node, base = kernel.function.node, m.path
     names = [parameter.name for parameter in node.parameters]
     given = {
@@ -58,7 +58,7 @@ def _describe(m: Machine, kernel: Kernel, grid: Value, grid_node: n.Node, c: Arg
     values = Dict({name: each.value for name, each in given.items()}, m.path)
     unread = kernel.wrapped or c.open_keywords or c.blind_from is not None
     unread |= any(type(layer) is Tuner and layer.configs is None for layer in kernel.layers)
-    supplied = {name for layer in kernel.layers for name in (layer.tuning.supplies if type(layer) is Tuner else layer)}
+    supplied = kernel.supplied
     for parameter in node.parameters:
         if parameter.name not in values and parameter.name not in supplied and not parameter.default and not unread:
             mismatches.append(Mismatch("missing", parameter.name, site))
@@ -70,6 +70,11 @@ def _describe(m: Machine, kernel: Kernel, grid: Value, grid_node: n.Node, c: Arg
             else:
                 default = _unread_parameter(m, parameter.name, [] if tuned else list(values.values()))
             values[parameter.name] = present(m, absent, default)
+    if mismatches and m.run.assumed_rank and any(isinstance(each, n.Starred) for each in site.args):
+        m.run.wrong_rank = True  # The assumed rank shifted the arguments.
+        return None
+    if any(keyword.name is None for keyword in site.keywords):  # The mapping may be filled in ways that were not read.
+        mismatches = [each for each in mismatches if each.kind != "missing"]
     for layer in kernel.layers:
         if isinstance(layer, Tuner):
             values.update(_configured(m, layer, values))
@@ -159,6 +164,7 @@ def _extents(m: Machine, grid: Value, values: Dict, site: n.Node) -> tuple[Term,
         return tuple(ite(m.decide(grid.cond), a, b) for a, b in zip(then, otherwise, strict=True))
     if isinstance(grid, tuple | List):
         items = as_items(m, grid)
+        m.run.totals += [item.term for item in items or () if type(item) is Tile and item.op == "numel" and item.term]
         return None if items is None else (*(unmarked(as_term(m, item)) for item in items), ONE, ONE, ONE)[:3]
     if grid is None or isinstance(grid, Unknown | Tile | int):
         return None

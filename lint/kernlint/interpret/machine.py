@@ -104,6 +104,8 @@ class Run:
     #: The rank to assume where a tensor's must be known and is not.
     rank: int = 2
     assumed_rank: bool = False
+    #: Whether a path ended because a tensor turned out to have another rank than the code needs.
+    wrong_rank: bool = False
     #: The class whose `apply` should go on into `backward`, and that method.
     backward: tuple[n.Class, n.Function] | None = None
     #: For the rank of each input tensor, its sizes.
@@ -192,8 +194,9 @@ class Machine(ABC):
         return self.assuming(cond) if self.path and cond.vars else cond
 
     def assume(self, cond: Cond) -> None:
-        cond = self.decide(self.bounded(cond))
+        stated, cond = cond, self.decide(self.bounded(cond))
         if cond is FALSE:
+            self.run.wrong_rank |= self.run.assumed_rank and stated.kinds in (0, Kind.CHOICE)
             raise Stop
         if cond is not TRUE:
             self.path += (cond,)
@@ -214,7 +217,7 @@ class Machine(ABC):
         cond = self.decide(self.bounded(cond))
         if cond is TRUE or cond is FALSE:
             return then() if cond is TRUE else otherwise()
-        self.steps -= _BRANCH_STEPS
+        self.steps -= _BRANCH_STEPS + cond.weight // 8
         if self.steps < 0:
             raise OutOfSteps
         base = self.path

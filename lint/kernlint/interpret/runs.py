@@ -54,7 +54,9 @@ def run_chain(m: Interpreter, chain: Sequence[Definition], sites: Sequence[n.Cal
     """Calls the last function with unknown arguments, and records the first one's launches at these sites."""
     best = _run_once(m, chain, sites, _RANKS[0])
     for rank in _RANKS[1 : 3 if len(chain) > 1 else None]:
-        if not best.assumed_rank or len({launch.node for launch in best.launches}) >= len(sites):
+        if not (best.wrong_rank or (best.assumed_rank and len(chain) == 1)) or len(
+            {launch.node for launch in best.launches}
+        ) >= len(sites):
             break
         best = max(best, _run_once(m, chain, sites, rank), key=lambda run: len(run.launches))
     if chain[-1].node not in best.entered:

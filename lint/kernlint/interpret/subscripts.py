@@ -46,7 +46,7 @@ def subscript(m: Machine, value: Value, key: Value, node: n.Subscript) -> Value:
     if kind is Choice:
         return m.each(value, lambda each: subscript(m, each, key, node))
     if kind is Kernel:
-        return Builtin(partial(launch, value, key, node.key))
+        return Builtin(partial(launch, value, key, node.key), value)
     if kind is Unknown:
         return _of_unknown(m, value, key, node)
     if kind is Tensor:
@@ -77,7 +77,7 @@ def _of_unknown(m: Machine, value: Unknown, key: Value, node: n.Subscript) -> Va
 
     def make() -> Unknown:
         item = m.unknown(f"{value.name}[{key!r}]", Origin.HELD if value.free else value.origin, node)
-        item.free, item.sources = value.free, value.sources
+        item.sources = value.sources
         return item
 
     return facet(value, (subscript, key), make)
@@ -108,6 +108,7 @@ def _of_sequence(m: Machine, value: Value, key: Value, node: n.Subscript) -> Val
         return items[numbers[0]]
     if m.device:
         return m.opaque(node)
+    m.run.wrong_rank |= m.run.assumed_rank
     raise Stop
 
 

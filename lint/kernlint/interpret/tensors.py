@@ -148,7 +148,7 @@ def sizes_from(m: Machine, items: Sequence[Value], numel: Term) -> list[Term]:
     fits = equal(ar.mod(numel, known), 0) if const(-1) in sizes else equal(numel, known)
     if fits is not FALSE and not fits.kinds & Kind.OPAQUE:
         m.assume(fits)
-    m.run.totals += [ar.div(numel, known)] * (sizes[:1] == [const(-1)])
+    m.run.totals += [ar.div(numel, known)] * (len(sizes) > 1 and sizes[0].value == -1)
     return [ar.div(numel, known) if size.value == -1 else size for size in sizes]
 
 

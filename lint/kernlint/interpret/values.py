@@ -201,6 +201,8 @@ class Builtin:
     """A modelled function, called with the machine and the `Arguments`."""
 
     handler: Callable[[Any, Arguments], Value]
+    #: The kernel that it launches, if it is a `kernel[grid]`.
+    kernel: Kernel | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -229,6 +231,13 @@ class Kernel:
     layers: tuple[Tuner | dict[str, Value], ...] = ()
     #: Whether a decorator that was not understood may supply arguments.
     wrapped: bool = False
+
+    @property
+    def supplied(self) -> set[str]:
+        """The parameters that its tuners and heuristics give."""
+        return {
+            name for layer in self.layers for name in (layer.tuning.supplies if isinstance(layer, Tuner) else layer)
+        }
 
 
 @dataclass(eq=False, slots=True)

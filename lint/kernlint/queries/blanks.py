@@ -58,7 +58,7 @@ def _skipped(launch: Launch, own: list[Access]) -> Blank | None:
     shared = [each for each in first.guard.conjuncts if not each.kinds & Kind.DEVICE or _is_bound(each)]
     chosen = any_of(all_of(each for each in store.guard.conjuncts if each not in shared) for store in stores)
     moving = {var for var in chosen.vars if var.kinds & Kind.VARYING}
-    if chosen is TRUE or chosen.kinds & Kind.WILD or not moving or not moving <= first.offset.vars:
+    if chosen is TRUE or chosen.kinds & (Kind.WILD | Kind.COUNTER) or not moving or not moving <= first.offset.vars:
         return None
     offset = unmarked(first.offset)
     inside = nonnegative(offset) & at_most(offset, last_offset(first.tensor))

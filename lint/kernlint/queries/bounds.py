@@ -19,8 +19,9 @@ from kernlint.queries.address import (
 )
 from kernlint.queries.limits import Bounded, bounded_indices, limits, upper_bounds
 from kernlint.queries.memo import per_launch
+from kernlint.queries.scale import AtScale
 from kernlint.symbolic.arithmetic import cdiv
-from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, at_most, equal, less
+from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, at_most, comparisons, equal, less
 from kernlint.symbolic.rewrite import operations, unmarked
 from kernlint.symbolic.smt import NoModel
 from kernlint.symbolic.solve import Model, Question
@@ -145,7 +146,7 @@ class _Check:
         for index in [each.term for each in axes] if axes else [flat]:
             varying = index.part(Kind.VARYING)
             # A shift by another size is the caller's to keep in range.
-            steps = [var for var in varying.vars if var.kinds in (Kind.LANE, Kind.COUNTER)]
+            steps = [var for var in varying.vars if var.kinds == Kind.COUNTER]
             shifts_alone = (
                 free_sizes(index - varying) <= free_sizes(*steps) and min(varying.parts.values(), default=0) > 0
             )
@@ -153,7 +154,11 @@ class _Check:
             if index.low < 0 and shifts_alone and not nested and not self.plain.prover.nonnegative(index):
                 roomy = all_of(less(ZERO + 1, var.term) for var in free_sizes(index))
                 if model := self._ask(less(index, ZERO) & less(flat, ZERO), index, roomy):
-                    yield Overrun(self.access, index, None, model)
+                    tests = (op for op in operations(self.plain.guard) if op.kinds & Kind.DATA)
+                    is_tested = any(
+                        not op.vars.isdisjoint(varying.vars) for op in tests
+                    )  # Data may keep the first out.
+                    yield Overrun(self.access, index, None, model, assumed=is_tested)
 
     def _past_own_size(self, index: Index) -> Iterator[Overrun]:
         size = self.tensor.sizes[index.dim]
@@ -168,6 +173,8 @@ class _Check:
             or not (is_related or (is_fresh and is_pedantic(self.launch)))
         ):
             return
+        if not is_fresh and (large := AtScale(1 << 20)).reach(index.term) > 1.5 * large.reach(size) and size.vars:
+            return  # More than rounding: the tensor has dimensions that the launcher never asks about.
         goal = at_most(size, index.term)
         if not index.is_marked:
             # Only leaving the tensor shows that the index was not meant to run on into the next row.
@@ -177,12 +184,23 @@ class _Check:
             goal &= less(self.usual(last_offset(self.tensor)), self.offset)
         self.decided |= index.term.vars
         sibling = self._sibling(index.term, size)
-        others = (free_sizes(*self._own_bounds(index.term)) - sizes) or (
-            reach - sizes and not sibling and self._is_ranged_by_others(index.term, sizes)
+        bounds = free_sizes(*self._own_bounds(index.term)) - sizes
+        # A mask against another size is a slip if that size belongs to another index, and a sibling has the right one.
+        elsewhere = free_sizes(
+            *(
+                each.size
+                for each in limits(self.launch)
+                if each.head.vars.isdisjoint(index.term.vars) and each.head.vars
+            )
         )
-        if model := self._ask(goal, size):
-            assumed = not is_related or (bool(others) and sibling is None)
-            yield Overrun(self.access, index.term, size, model, index.dim, sibling, assumed=assumed)
+        is_slip = sibling is not None and bounds <= elsewhere
+        is_promise = not is_slip if bounds else not sibling and self._is_ranged_by_others(index.term, sizes)
+        if is_promise and not is_pedantic(self.launch):
+            self.doubt = _NO_SIZE
+        elif model := self._ask(goal, size):
+            yield Overrun(
+                self.access, index.term, size, model, index.dim, sibling, assumed=is_promise or not is_related
+            )
 
     def _is_ranged_by_others(self, index: Term, sizes: set[Var]) -> bool:
         """Whether some part of the index runs over a size that the tensor's has nothing to do with."""
@@ -215,6 +233,9 @@ class _Check:
         for own, other in upper_bounds(self.plain.guard):
             if own is index or (lanes and lanes <= own.vars and other is not size and prover.below(index, other)):
                 return
+        nested = [test for each in self.plain.guard.conjuncts if each.op == "or" for test in comparisons(each)]
+        if any(not lanes.isdisjoint(test.vars) for test in nested):
+            return
         if self._may_be_padded() or self._is_the_even_arm(size):
             self.doubt = _NO_SIZE
             return

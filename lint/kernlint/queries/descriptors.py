@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 from kernlint.queries.address import layout_variables
 from kernlint.queries.examples import reaching
+from kernlint.queries.layout_evidence import accepts_any_shape
 from kernlint.symbolic.arithmetic import mod
 from kernlint.symbolic.dtypes import byte_size
-from kernlint.symbolic.logic import FALSE, Cond, all_of, equal, less
+from kernlint.symbolic.logic import FALSE, Cond, all_of, any_of, equal, less
 from kernlint.symbolic.rewrite import unmarked
 from kernlint.symbolic.smt import NoModel
 from kernlint.symbolic.solve import Model, Question
+from kernlint.symbolic.tensor import Origin
 from kernlint.symbolic.terms import ONE, Kind, Term, const
 from kernlint.trace import Descriptor, Launch
 
@@ -43,8 +45,18 @@ def _needs(descriptor: Descriptor) -> Iterator[tuple[str, str, Term, Cond]]:
             stride * size,
             equal(mod(stride * size, _ALIGNMENT), 0),
         )
-    if tensor.layout is not None and tensor.strides and tensor.strides[-1] is not inner:
-        yield "an innermost stride of 1", "the innermost stride", tensor.strides[-1], equal(tensor.strides[-1], 1)
+    if (
+        tensor.layout is not None
+        and tensor.storage.origin is not Origin.FRESH
+        and tensor.strides
+        and tensor.strides[-1] is not inner
+    ):
+        yield (
+            "an innermost stride of 1",
+            "the innermost stride",
+            tensor.strides[-1],
+            any_of(equal(each, 1) for each in tensor.strides),
+        )
     base = mod(tensor.address + unmarked(descriptor.offset - descriptor.offset.part(Kind.DEVICE)) * size, _ALIGNMENT)
     yield "a base that is a multiple of 16 bytes", "the address modulo 16", base, equal(base, 0)
 
@@ -63,7 +75,12 @@ def flaws(launch: Launch) -> Iterator[Flaw]:
                 always = (
                     launch.body.solver.find(Question(met, launch.body.final(descriptor.path))) is NoModel.IMPOSSIBLE
                 )
-                is_quiet = descriptor.on_host or "base" in need or any(var.kinds == Kind.INPUT for var in met.vars)
+                is_quiet = (
+                    not accepts_any_shape(launch, descriptor.tensor)
+                    or descriptor.on_host
+                    or "base" in need
+                    or any(var.kinds == Kind.INPUT for var in met.vars)
+                )
                 found.append(
                     Flaw(descriptor, need, measure, launch.body.settle(value), model, always, is_quiet and not always)
                 )

@@ -10,10 +10,11 @@ from typing import Literal
 
 from kernlint.queries.address import Plain, plain_accesses, stride_marks
 from kernlint.queries.layout import Misread, is_strided_by_construction, may_be_strided, metadata, misread, suspects
+from kernlint.queries.scale import reaches
 from kernlint.source.reach import ENTRY_DEPTH
 from kernlint.symbolic.layouts import Layout
 from kernlint.symbolic.tensor import Origin, Tensor
-from kernlint.symbolic.terms import ZERO, Atom, Kind, Op, Var
+from kernlint.symbolic.terms import ZERO
 from kernlint.trace import Access, Launch
 
 _CONTRACT = re.compile(r"(?<!non-)(?<!non)(?<!not )contiguous|row.major", re.IGNORECASE)
@@ -83,7 +84,9 @@ def cases(launch: Launch) -> Iterator[Case]:
 def _evidence(launch: Launch, name: str, tensor: Tensor) -> Evidence | None:
     """None if there is nothing to report from here."""
     own, source, context = launch.own or launch, _source(tensor), launch.context
-    if is_strided_by_construction(tensor) and source.storage.origin is not Origin.UNREAD:
+    # Code that transposes an argument may expect one that is itself transposed.
+    may_undo = source.layout is not ZERO and tensor.step is not None and tensor.step.kind in ("transpose", "like")
+    if is_strided_by_construction(tensor) and source.storage.origin is not Origin.UNREAD and not may_undo:
         return Evidence.CONSTRUCTED
     if source.storage.origin is Origin.GRADIENT:
         return Evidence.GRADIENT
@@ -141,31 +144,9 @@ def _has_guarded_sibling(own: Launch, name: str) -> bool:
 
 
 def _is_vector(own: Launch, name: str) -> bool:
-    """Whether it runs along fewer axes than another tensor of the launch, as a bias or a row's scale does."""
-
-    def has_rows(plain: Plain) -> bool:
-        return bool(plain.offset.kinds & (Kind.SIZE | Kind.STRIDE | Kind.INPUT)) and _axes(plain) > 1
-
-    plains = suspects(own).get(name, [])
-    return not any(map(has_rows, plains)) and max(map(_axes, plain_accesses(own))) > max(map(_axes, plains), default=0)
-
-
-def _axes(plain: Plain) -> int:
-    """How many different steps the address moves by, counting a block and its lanes as one."""
-    steps = {
-        tuple(atom for atom in monomial if not atom.kinds & Kind.DEVICE and not _is_block(atom))
-        for monomial in plain.offset.part(Kind.DEVICE).parts
-    }
-    return max(len(steps), sum(var.kinds == Kind.LANE for var in plain.offset.vars))
-
-
-def _is_block(atom: Atom) -> bool:
-    return (
-        atom.is_block and atom.kinds != Kind.SIZE
-        if isinstance(atom, Var)
-        else not atom.kinds & (Kind.SIZE | Kind.STRIDE)
-        or (isinstance(atom, Op) and atom.name in ("min", "next_power", "max"))
-    )
+    """Whether it is small beside another tensor of the launch, as a bias, a filter or a row's scale is."""
+    reach = reaches(own)
+    return max((reach[each.access] for each in suspects(own).get(name, [])), default=0) * 64 < max(reach.values())
 
 
 def _can_copy(launch: Launch, plain: Plain) -> bool:
@@ -183,7 +164,14 @@ def accepts_any_layout(launch: Launch, *tensors: Tensor) -> bool:
     storages = [_source(each).storage for each in tensors if each.layout is not ZERO]
     if any(each.origin is Origin.GRADIENT for each in storages):
         return True
-    context = launch.context
-    is_open = not context.is_last or (context.from_entry and len(context.chain) <= ENTRY_DEPTH + 1)
     is_data = all(each.origin is Origin.ARGUMENT and not _NOT_DATA.search(each.name) for each in storages)
-    return is_open and is_data and not _has_contract(launch)
+    return _may_be_entered(launch) and is_data and not _has_contract(launch)
+
+
+def accepts_any_shape(launch: Launch, tensor: Tensor) -> bool:
+    return _may_be_entered(launch) and _source(tensor).storage.origin in (Origin.ARGUMENT, Origin.FRESH)
+
+
+def _may_be_entered(launch: Launch) -> bool:
+    context = launch.context
+    return len(context.chain) <= ENTRY_DEPTH + 1 and (context.from_entry or not context.is_last)

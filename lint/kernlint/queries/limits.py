@@ -98,7 +98,9 @@ def _is_blocked(launch: Launch, bounded: Bounded) -> bool:
     if launch.node is None or bounded.size.kinds & Kind.DATA:
         return bool(bounded.index.kinds & (Kind.PROGRAM | Kind.COUNTER))
     sizes = free_sizes(bounded.size)
-    return sizes <= free_sizes(bounded.index) if sizes else not free_sizes(bounded.index)
+    if not sizes:  # With constants alone, a narrower mask may only pick out a part of the row.
+        return not free_sizes(bounded.index) and bool(bounded.index.kinds & (Kind.PROGRAM | Kind.COUNTER))
+    return sizes <= free_sizes(bounded.index)
 
 
 def _along(plain: Plain, limit: Limit) -> Iterator[Bounded]:

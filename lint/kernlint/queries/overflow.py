@@ -11,7 +11,7 @@ from kernlint.queries.bounds import tied_sizes
 from kernlint.queries.examples import reaching
 from kernlint.queries.graph import ancestors, operands, plain
 from kernlint.queries.limits import rounded_up
-from kernlint.queries.scale import AtScale
+from kernlint.queries.scale import SCALE, AtScale, reaches
 from kernlint.symbolic import dtypes, terms
 from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, at_most, equal, less
 from kernlint.symbolic.rewrite import operations, unmarked
@@ -22,8 +22,6 @@ from kernlint.trace import Access, Launch
 
 _WRAP = 2**31
 _MOST_ELEMENTS = 2**36
-#: Products are compared with every size at this value.
-_SCALE = 1 << 10
 
 
 class Sign(Enum):
@@ -64,12 +62,11 @@ def _summands(tile: Tile, when: Cond, cast: Tile | None, seen: set[Tile]) -> Ite
 
 def products(launch: Launch) -> list[Product]:
     """The products, of any width, that reach across the whole of a tensor which is not small beside the others."""
-    body, scale = launch.body, AtScale(_SCALE)
-    reaches = {access: scale.reach(access.offset) for access in body.accesses}
+    body, scale = launch.body, AtScale(SCALE)
     described = [scale.reach(terms.product(each.sizes)) for each in body.descriptors]
-    largest = max([*reaches.values(), *described], default=0)
+    largest = max([*reaches(launch).values(), *described], default=0)
     found = []
-    for access, reach in reaches.items():
+    for access, reach in reaches(launch).items():
         if reach * 64 < largest:
             continue
         for tile, when, cast in _summands(access.pointer, TRUE, None, set()):

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from kernlint.queries.memo import per_launch
 from kernlint.symbolic.rewrite import unmarked
 from kernlint.symbolic.solve import Model
 from kernlint.symbolic.terms import Atom, Kind, Term, Var
+from kernlint.trace import Access, Launch
 
 
 class AtScale(Model):
@@ -26,3 +28,14 @@ class AtScale(Model):
             return abs(self.term(unmarked(term)))
         except ArithmeticError:
             return 0
+
+
+#: Offsets are compared with every size at this value.
+SCALE = 1 << 10
+
+
+@per_launch
+def reaches(launch: Launch) -> dict[Access, int]:
+    """How far each access goes when every size is `SCALE`."""
+    scale = AtScale(SCALE)
+    return {access: scale.reach(access.offset) for access in launch.body.accesses}

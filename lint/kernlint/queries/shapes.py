@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from kernlint.queries.examples import reaching
 from kernlint.queries.graph import ancestors
-from kernlint.queries.limits import limits, rounded_up
+from kernlint.queries.limits import limits
 from kernlint.source.nodes import Node
 from kernlint.symbolic import dtypes
 from kernlint.symbolic.arithmetic import div, is_power_of_two
 from kernlint.symbolic.logic import FALSE, Cond, at_most, less
 from kernlint.symbolic.solve import Model, Question, Solver
-from kernlint.symbolic.terms import Kind, Term, const
+from kernlint.symbolic.terms import ZERO, Kind, Term, const
 from kernlint.symbolic.tile import Tile
 from kernlint.trace import Launch, Operation
 
@@ -78,11 +78,10 @@ def _is_run_time(tile: Tile) -> bool:
 
 
 def _is_masked_as_padded(launch: Launch, extent: Term) -> bool:
+    """A raw size that also serves as a block of another axis was chosen as a block."""
+    own = [limit for limit in limits(launch) if limit.axis.extent is extent]
     is_raw = extent.kinds == Kind.SIZE and extent.atom in extent.vars
-    is_step = any((rounded_up(var) or (0, 0))[1] is extent for each in launch.body.accesses for var in each.offset.vars)
-    return (
-        is_raw and not is_step and any(limit.size is extent and limit.axis.extent is extent for limit in limits(launch))
-    )
+    return is_raw and any(limit.size is extent for limit in own) and all(limit.head is ZERO for limit in own)
 
 
 def _passed(launch: Launch, extent: Term) -> list[Node]:

@@ -15,8 +15,8 @@ from pathlib import Path
 from kernlint.finding import Finding, Span
 from kernlint.source.chunk import Chunk, blank, cut
 
-_FROM_IMPORT = re.compile(r"\bfrom[ \t]+([\w.]+)[ \t]+import[ \t]*(\([^)]*\)|(?:[^\n;\\]|\\\n)+)")
-_IMPORT = re.compile(r"(?:^|[\n:;])[ \t]*import[ \t]+([^\n;]+)")
+_FROM_IMPORT = re.compile(r"from[ \t]+([\w.]+)[ \t]+import[ \t]*(\([^)]*\)|(?:[^\n;\\]|\\\n)+)")
+_IMPORT = re.compile(r"import[ \t]+([^\n;]+)")
 _ALIAS = re.compile(r"([\w.*]+)(?:\s+as\s+(\w+))?")
 
 
@@ -107,8 +107,9 @@ class SourceFile:
         for module, names in _FROM_IMPORT.findall(self.code):
             for member, alias in _ALIAS.findall(names):
                 found[alias or member].append((module, member))
-        for names in _IMPORT.findall(self.code):
-            for module, alias in _ALIAS.findall(names):
+        for statement in _IMPORT.finditer(self.code):
+            before = self.code[self.code.rfind("\n", 0, statement.start()) + 1 : statement.start()].strip()
+            for module, alias in _ALIAS.findall(statement[1]) if before[-1:] in ("", ":", ";") else ():
                 top = module.partition(".")[0]
                 found[alias or top].append((module if alias else top, None))
         return dict(found)

@@ -68,7 +68,7 @@ def has_unresolved_mention(imports: Imports, place: Place) -> bool:
         source = imports.project.source(path)
         if _TEST_NAME.match(path.stem):
             continue
-        if looked_up.search(source.text):
+        if (f'{name}"' in source.text or f"{name}'" in source.text) and looked_up.search(source.text):
             return True
         for module, member in source.imports.get(name, ()):
             if member and module.rpartition(".")[2] == place.path.stem and not imports.module(path, module):

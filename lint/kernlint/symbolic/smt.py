@@ -1,4 +1,4 @@
-"""Hands conditions to z3. Work is bounded by `rlimit` in a context of its own, so every machine answers alike."""
+"""Hands conditions to z3. Work is bounded by `rlimit` in a fresh context for each file, so every machine answers alike."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from enum import Enum
 from kernlint.symbolic.arithmetic import layout_stride
 from kernlint.symbolic.layouts import Layout
 from kernlint.symbolic.logic import Cond
-from kernlint.symbolic.terms import Atom, Expr, Op, Term, Var, const
+from kernlint.symbolic.terms import Atom, Expr, Op, Term, Var, const, shared
 
-RESOURCE_LIMIT = 30_000
+RESOURCE_LIMIT = 12_000
 _POWERS = [1 << shift for shift in range(41)]
 
 
@@ -34,7 +34,9 @@ def check(conds: Sequence[Cond], variables: Sequence[Var], limit: int = RESOURCE
         text = script.asserting(conds)
     except _Unsupported:
         return NoModel.TOO_HARD
-    solver = z3.SimpleSolver(ctx=z3.Context())
+    if check not in shared:  # A context lasts as long as the terms do: making one costs more than most queries.
+        shared[check] = z3.Context()
+    solver = z3.SimpleSolver(ctx=shared[check])
     solver.set("rlimit", limit, "arith.nl.nra", False)
     solver.from_string(text)
     result = solver.check()

@@ -112,9 +112,15 @@ class Solver:
         values: dict[Atom, int] = {}
         for variables, conds in sorted(_independent(cond.conjuncts), key=lambda group: first.isdisjoint(group[0])):
             about = not first.isdisjoint(variables)
-            key = tuple(conds), about and (question.ragged, question.thorough, tuple(question.guesses.items()))
+            key = (
+                tuple(conds),
+                bool(first),
+                about and (question.ragged, question.thorough, tuple(question.guesses.items())),
+            )
             if key not in self._answers:
-                self._answers[key] = _search(conds, variables, question if about else Question(TRUE))
+                self._answers[key] = _search(
+                    conds, variables, question if about else Question(TRUE, thorough=bool(first))
+                )
             answer = self._answers[key]
             if isinstance(answer, NoModel):
                 return answer

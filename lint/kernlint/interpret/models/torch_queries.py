@@ -35,6 +35,7 @@ def one_dimension(m: Machine, tensor: Tensor, dim: Value, node: Node, *, stride:
     if needed > len(tensor.sizes):
         if m.helping or tensor.rank.value is None:
             return m.opaque(node, tensor)
+        m.run.wrong_rank |= m.run.assumed_rank
         raise Stop
     return dimension(tensor, dim, node, stride=stride)
 
@@ -62,8 +63,7 @@ def _dim(m: Machine, tensor: Tensor, c: Arguments) -> Value:
 
 @tensor_models("numel nelement")
 def _numel(m: Machine, tensor: Tensor, c: Arguments) -> Value:
-    m.run.totals.append(with_known_rank(m, tensor).numel)
-    return number(m.run.totals[-1], c.node, "numel")
+    return number(with_known_rank(m, tensor).numel, c.node, "numel")
 
 
 @tensor_models("element_size")
