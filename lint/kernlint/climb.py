@@ -73,9 +73,10 @@ class _Open:
 class Climb:
     def __init__(self, machine: Interpreter, rules: list[Rule], sites: list[n.Call], findings: Findings) -> None:
         self.machine, self.rules, self.sites, self.findings = machine, rules, sites, findings
-        self.chains = 0
+        self.chains = self.own = 0
 
     def start(self, chain: list[Definition], run: Run) -> None:
+        self.own = len(chain)
         self._visit(
             chain, run, [_Open(rule, launch, "evidence", None) for launch in run.launches for rule in self.rules]
         )
@@ -125,7 +126,7 @@ class Climb:
         """Looks again from one more caller. False if the interpreter did not get from there to the launcher."""
         self.chains += 1
         sites = [site for site in self.sites if any(each.launch.node is site for each in pending)]
-        run = run_chain(self.machine, chain, sites)
+        run = run_chain(self.machine, chain, sites, self.own)
         if chain[-2].node not in run.entered or (not run.launches and run.wrong_rank):
             return False
         work = {}

@@ -11,7 +11,7 @@ from kernlint.symbolic.tile import Tile
 from kernlint.trace import Launch
 
 #: A sum of fewer terms loses about as much as storing its result does.
-_MANY = 32
+_MANY = 16
 
 
 @rule("low-precision", group="numerics")
@@ -55,8 +55,7 @@ def low_precision(launch: Launch) -> Iterator[Finding]:
     ```
 
     ## Not reported
-    What Triton promotes by itself (`max`, `min`, division, `dot`), a sum with a wide `dtype=`, and sums of fewer than
-    32 terms.
+    What Triton promotes by itself (`max`, `min`, division, `dot`), a sum with a wide `dtype=`, and sums of fewer than 16 terms.
     """
     for operation in launch.body.operations:
         tile, node = operation.tile, _sum_node(operation.tile)

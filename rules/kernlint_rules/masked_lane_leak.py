@@ -61,7 +61,9 @@ def masked_lane_leak(launch: Launch) -> Iterator[Finding]:
     """
     causes: dict[tuple[object, bool], list[Leak]] = {}
     for leak in leaks(launch):
-        causes.setdefault((leak.pad.load.node, leak.assumed), []).append(leak)
+        causes.setdefault(
+            ((leak.fill.overflow and leak.fill.overflow.node) or leak.pad.load.node, leak.assumed), []
+        ).append(leak)
     for first, *others in causes.values():
         fill, op = first.fill, first.reduction.op
         held = (

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from kernlint.finding import Finding
-from kernlint.queries.examples import tensor_name, witness
+from kernlint.queries.examples import computed_at, tensor_name, witness
 from kernlint.queries.layout_evidence import accepts_any_layout
 from kernlint.queries.strides import WrongStride, passed_as, uses, wrong_strides
 from kernlint.rule import error, rule
@@ -73,7 +73,12 @@ def stride_mismatch(launch: Launch) -> Iterator[Finding]:
             related=[
                 *((each.access.node, "the same here") for each in group),
                 *((tile.node, "the stride is used here") for each in group for tile in uses(launch, each)),
-                *((argument.node, "passed here") for each in group for argument in passed_as(launch, each)),
+                *(
+                    (node, "the stride comes from here")
+                    for each in group
+                    for given in passed_as(launch, each)
+                    for node in computed_at(given)
+                ),
             ],
             witness=witness(launch, first.model, [first.used, first.right], outcome, kind="stride", access=access),
             help="pass each tensor's own strides, in the order of the kernel's parameters",

@@ -174,7 +174,7 @@ def _wraps_chain(function: Closure, chain: tuple[n.Function, ...]) -> bool:
 def _follow_chain(m: Machine, function: Closure, c: Arguments) -> Value:
     saved = m.helping, m.in_caller
     m.run.entered[function.node] = None
-    m.helping, m.in_caller = 0, function.node is not m.run.chain[0]
+    m.helping, m.in_caller = 0, function.node not in m.run.chain[: m.run.own]
     try:
         return invoke(m, function, c)
     finally:

@@ -59,8 +59,19 @@ def _describe(m: Machine, kernel: Kernel, grid: Value, grid_node: n.Node, c: Arg
     unread = kernel.wrapped or c.open_keywords or c.blind_from is not None
     unread |= any(type(layer) is Tuner and layer.configs is None for layer in kernel.layers)
     supplied = kernel.supplied
+
+    def may_be_supplied(parameter: n.Parameter) -> bool:
+        """Decorators supply block sizes and flags, not pointers and sizes."""
+        is_meta = parameter.annotation is not None or (parameter.name.isupper() and len(parameter.name) > 1)
+        return c.open_keywords or c.blind_from is not None or (unread and is_meta)
+
     for parameter in node.parameters:
-        if parameter.name not in values and parameter.name not in supplied and not parameter.default and not unread:
+        if (
+            parameter.name not in values
+            and parameter.name not in supplied
+            and not parameter.default
+            and not may_be_supplied(parameter)
+        ):
             mismatches.append(Mismatch("missing", parameter.name, site))
         absent = values.get(parameter.name, MISSING)
         if absent is MISSING or (type(absent) is Choice and absent.otherwise is MISSING):

@@ -96,6 +96,8 @@ class Run:
     bodies: dict[n.Function, list[n.Node]] = field(default_factory=dict)
     #: Whether they are at the top level of a module.
     is_script: bool = False
+    #: How many functions of the chain it takes to make the launch at all.
+    own: int = 1
     launches: list[Launch] = field(default_factory=list)
     #: The functions of the chain that were entered, and the helpers called close to them.
     entered: dict[n.Function, None] = field(default_factory=dict)

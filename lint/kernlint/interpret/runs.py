@@ -50,25 +50,32 @@ def defined(m: Interpreter, definition: Definition) -> Value:
     return m.memo[key]
 
 
-def run_chain(m: Interpreter, chain: Sequence[Definition], sites: Sequence[n.Call]) -> Run:
+def run_chain(m: Interpreter, chain: Sequence[Definition], sites: Sequence[n.Call], own: int = 0) -> Run:
     """Calls the last function with unknown arguments, and records the first one's launches at these sites."""
-    best = _run_once(m, chain, sites, _RANKS[0])
+    once = partial(_run_once, m, chain, sites, own or len(chain))
+    best = once(_RANKS[0])
     for rank in _RANKS[1 : 3 if len(chain) > 1 else None]:
         if not (best.wrong_rank or (best.assumed_rank and len(chain) == 1)) or len(
             {launch.node for launch in best.launches}
         ) >= len(sites):
             break
-        best = max(best, _run_once(m, chain, sites, rank), key=lambda run: len(run.launches))
+        best = max(best, once(rank), key=lambda run: len(run.launches))
     if chain[-1].node not in best.entered:
-        best = _run_once(m, chain, sites, _RANKS[0], undecorated=True)
+        best = once(_RANKS[0], undecorated=True)
     return best
 
 
 def _run_once(
-    m: Interpreter, chain: Sequence[Definition], sites: Sequence[n.Call], rank: int, *, undecorated: bool = False
+    m: Interpreter,
+    chain: Sequence[Definition],
+    sites: Sequence[n.Call],
+    own: int,
+    rank: int,
+    *,
+    undecorated: bool = False,
 ) -> Run:
     root = chain[-1]
-    run = m.run = Run(tuple(each.node for each in chain), frozenset(sites), rank=rank)
+    run = m.run = Run(tuple(each.node for each in chain), frozenset(sites), rank=rank, own=own)
     for callee, caller in pairwise(chain):
         name = "apply" if is_autograd(callee) else callee.node.name
         if (leading_to, caller.node, name) not in m.memo:

@@ -114,6 +114,13 @@ class Plain:
         self.guard = all_of([flags, *uniform, self.narrow(access.path), self.mask])
 
     @cached_property
+    def usual_offset(self) -> Term:
+        """The offset if every input is contiguous, in which a passed stride and a computed one are the same term."""
+        offset = unmarked(self.offset)
+        layouts = [var for var in offset.vars if var.name.endswith(".layout")]
+        return Substitution(dict.fromkeys(layouts, ZERO))(offset) if layouts else offset
+
+    @cached_property
     def prover(self) -> Prover:
         return Prover([self.guard], self.launch.body.prover)
 

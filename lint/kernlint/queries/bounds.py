@@ -127,6 +127,10 @@ class _Check:
         return known and not self.offset.kinds & Kind.DATA and self.plain.prover.nonnegative(last - self.offset)
 
     def _ask(self, goal: Cond, size: Term, extra: Cond = TRUE, *, data: bool = False) -> Model | None:
+        lanes = {var for var in goal.vars if var.kinds == Kind.LANE}
+        if any(op.name == "loaded" and not lanes.isdisjoint(op.vars) for op in operations(self.plain.mask)):
+            self.doubt = NoModel.DATA.value  # The fill of a masked load may switch those lanes off.
+            return None
         usual = all_of(equal(var.term, 0) for var in layout_variables(self.tensor) if var in goal.vars)
         guard = self.plain.guard & extra & usual & conventions(self.launch, goal, self.plain.guard)
         if (goal, guard) not in self.asked:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from kernlint.finding import Witness
+from kernlint.queries.graph import ancestors
 from kernlint.source import nodes as n
 from kernlint.symbolic.logic import TRUE, Cond
 from kernlint.symbolic.rewrite import unmarked
@@ -84,3 +85,10 @@ def reaching(launch: Launch, guard: Cond, goal: Cond = TRUE, **options: Any) -> 
     final = launch.body.final
     answer = launch.body.solver.find(Question(final(goal), final(guard), **options))
     return answer if isinstance(answer, Model) else None
+
+
+def computed_at(argument: Argument) -> list[n.Node]:
+    """The argument's expression, and the host expressions that rounded, capped or fetched its value."""
+    tiles = ancestors(argument.value) if type(argument.value) is Tile else ()
+    made = [each.node for each in tiles if each.op in ("next_power", "min", "max", "stride")]
+    return [node for node in (argument.node, *made) if node]

@@ -61,7 +61,7 @@ def _leaks_into(launch: Launch, operation: Operation, stored: set[Tile]) -> Iter
             fills = [filler.of(each, position) for each, position in side]
             verdict = _in_a_dot(fills) if tile.op == "dot" else _in_a_reduction(tile, fills[0], pad, stored)
             if verdict and (launch.pedantic or not verdict[1]):
-                guard = operation.path & conventions(launch, pad.cond)
+                guard = operation.path & verdict[0].when & conventions(launch, pad.cond)
                 ragged = frozenset(free_sizes(pad.size))
                 if model := reaching(launch, guard, pad.cond, ragged=ragged, chooses_data=True, thorough=False):
                     yield Leak(tile, pad, verdict[0], model, verdict[1])

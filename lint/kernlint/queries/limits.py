@@ -124,18 +124,18 @@ def _along(plain: Plain, limit: Limit) -> Iterator[Bounded]:
 def _within_block(plain: Plain, limit: Limit) -> Iterator[Bounded]:
     """Single rows, or smaller tiles, counted from the start of the limit's block."""
     lead = polynomial(dict([max(limit.head.parts.items(), key=lambda part: part[1])]))
-    stride = plain.offset.split(lead)[0]
-    if stride is ZERO or stride.kinds & Kind.VARYING or not _holds(plain.offset, lead * stride):
+    stride = plain.usual_offset.split(lead)[0]
+    if stride is ZERO or stride.kinds & Kind.VARYING or not _holds(plain.usual_offset, lead * stride):
         return
     steps = [
-        each.offset.split(lane.term)[0]
+        each.usual_offset.split(lane.term)[0]
         for each in plain_accesses(plain.launch)
         for axis, lane in lanes_in(each.access)
         if axis is limit.axis
     ]
     if stride not in steps:
         return
-    rest = (plain.offset - lead * stride).split(stride)[0]
+    rest = (plain.usual_offset - lead * stride).split(stride)[0]
     own = {lane for axis, lane in lanes_in(plain.access) if axis is not limit.axis}
     most = limit.axis.extent.high * max(1, lead.low if lead.value else max(lead.parts.values()))
     within = {

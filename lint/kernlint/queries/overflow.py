@@ -42,6 +42,13 @@ class Product:
     narrow: Cond
     cast: Tile | None
 
+    @property
+    def is_widened(self) -> bool:
+        """Whether the author made it 64-bit, as opposed to a table that happens to hold 64-bit values."""
+        return any(
+            each.dtype is dtypes.INT64 and each.op in ("cast", "parameter", "argument") for each in ancestors(self.tile)
+        )
+
 
 def _summands(tile: Tile, when: Cond, cast: Tile | None, seen: set[Tile]) -> Iterator[tuple[Tile, Cond, Tile | None]]:
     """The products that are added up to an address, each with any cast that widens it afterwards."""
@@ -95,7 +102,7 @@ def sign_of(product: Product, everything: list[Product]) -> tuple[Sign, Tile | N
                 return Sign.NARROW_TABLE, factor
     for other in everything:
         same = other.access.tensor.sizes == product.access.tensor.sizes or other.term is product.term
-        if same and other.narrow is FALSE and other.access.tensor.storage is not product.access.tensor.storage:
+        if same and other.narrow is FALSE and other.is_widened:
             return Sign.SIBLING, other.tile
     return Sign.NONE, None
 
@@ -121,12 +128,17 @@ def wraps(launch: Launch, product: Product) -> Model | None:
         goal &= at_most(term, as_contiguous(tensor)(last_offset(tensor)))
     if any(op.name == "loaded" for op in operations(*(v.extent for v in cone(term.vars) if v.extent))):
         inside = []
-    guesses = (size, size * 2, 128, size * 64, 16, size * 4096, 2, 1)
-    sizes = [
-        var
-        for var in sorted(cone(goal.vars), key=terms.by_serial)
-        if var.kinds in (Kind.SIZE, Kind.INPUT) and not var.is_block and not var.extent
-    ]
-    inside += [at_most(var.term, const(max(1 << 24, 2 * size))) for var in sizes]
+    sizes = [var for var in sorted(cone(goal.vars), key=terms.by_serial) if _is_size(var)]
+    # The sizes that count programs can be huge. Those of one row often have a cap.
+    outer = cone(var for var in term.vars if var.kinds == Kind.PROGRAM) - {var for var in term.vars if _is_size(var)}
+    if term.kinds & Kind.LOADED:
+        outer |= tensor.sizes[0].vars if tensor.sizes else set()
+    growing, capped = (size, size * 2, *(size << bits for bits in range(4, 33, 4)), 1), (size, 4096, 128, 64, 16, 2, 1)
+    guesses = {var: growing if var in outer else capped for var in sizes}
+    inside += [at_most(var.term, const(max(1 << 24, size))) for var in sizes if var not in outer]
     guard = all_of([product.access.path, product.narrow, *fits, *usual, *inside])
-    return reaching(launch, guard, goal, guesses=dict.fromkeys(sizes, guesses), chooses_data=True, thorough=False)
+    return reaching(launch, guard, goal, guesses=guesses, chooses_data=True, thorough=False)
+
+
+def _is_size(var: terms.Var) -> bool:
+    return var.kinds in (Kind.SIZE, Kind.INPUT) and not var.extent and not (var.is_block and var.kinds == Kind.INPUT)

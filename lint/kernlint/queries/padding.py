@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from kernlint.queries.graph import constant_of, operands
 from kernlint.queries.limits import upper_bounds
-from kernlint.symbolic.logic import TRUE, Cond, less
+from kernlint.symbolic.logic import TRUE, Cond, all_of, less
 from kernlint.symbolic.terms import ONE, Kind, Term
 from kernlint.symbolic.tile import Axis, Tile
 from kernlint.trace import Launch
@@ -35,6 +35,8 @@ class Fill:
     undefined: bool = False
     #: The `exp` of padding less data that it passed, which may be infinite.
     overflow: Tile | None = None
+    #: The branches that it takes to get this value.
+    when: Cond = TRUE
 
 
 DATA = Fill(None)
@@ -153,15 +155,27 @@ class Filler:
         return fill and replace(fill, padded=True)
 
     def _either(self, tile: Tile, position: int) -> Fill | None:
-        """Both arms of a branch must agree, as flags often stand for "no lane is padding"."""
+        """The worse arm of a branch. An arm without padding may be chosen because there is none."""
         a, b = (self.of(each, position) for each in tile.args[1:])
-        return a if a and b and (a.value, a.padded) == (b.value, b.padded) else None
+        cond = tile.args[0].cond
+        if not (a and b and cond) or a.padded != b.padded:
+            return None
+        if a.value == b.value and bool(a.overflow) == bool(b.overflow):
+            return a
+        arms = replace(a, when=a.when & cond), replace(b, when=b.when & ~cond)
+        return next((arm for arm in arms if (arm.value is not None and math.isnan(arm.value)) or arm.overflow), None)
 
 
 def _apply(tile: Tile, fills: list[Fill]) -> Fill | None:
     values = [each.value for each in fills]
     overflow = next((each.overflow for each in fills if each.overflow), None)
-    result = Fill(None, any(each.padded for each in fills), any(each.undefined for each in fills), overflow)
+    result = Fill(
+        None,
+        any(each.padded for each in fills),
+        any(each.undefined for each in fills),
+        overflow,
+        all_of(each.when for each in fills),
+    )
     numbers = [each for each in values if each is not None]
     if len(numbers) == len(values):
         return replace(result, value=_BINARY[tile.op](*numbers) if len(values) == 2 else _UNARY[tile.op](*numbers))

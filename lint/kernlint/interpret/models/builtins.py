@@ -69,7 +69,7 @@ def _len(m: Machine, c: Arguments) -> Value:
         if type(value) is Unknown:
             if "is tensor" in value.facets:
                 return m.each(as_tensor(m, value), length)
-            return value.facets.setdefault(len, replace(m.opaque(c.node), sources=value.sources))
+            return value.facets.setdefault(len, replace(m.opaque(c.node), sources=value.sources, free=False))
         items = as_items(m, value)
         return m.opaque(c.node, value) if items is None else len(items)
 
