@@ -4,6 +4,7 @@ from kernlint.finding import Finding
 from kernlint.queries.examples import reaching
 from kernlint.rule import error, rule
 from kernlint.source import nodes as n
+from kernlint.symbolic.logic import TRUE
 from kernlint.trace import Launch
 
 _MESSAGES = {
@@ -60,7 +61,9 @@ def launch_signature(launch: Launch) -> Iterator[Finding]:
                 message = f"`{option}` names `{unknown[0]}`, which is not a parameter of `{kernel.name}`"
                 yield error(node, message, help="use the name of a parameter")
     for mismatch in launch.mismatches:
-        if reaching(launch, launch.body.settle(mismatch.when), subject=frozenset(), thorough=False):
+        if mismatch.when is TRUE or reaching(
+            launch, launch.body.settle(mismatch.when), subject=frozenset(), thorough=False
+        ):
             yield error(
                 mismatch.node.func
                 if mismatch.node is launch.node and isinstance(mismatch.node, n.Call)

@@ -41,6 +41,7 @@ from kernlint.interpret.values import (
 from kernlint.source import nodes as n
 from kernlint.source.chunk import chunk_of
 from kernlint.symbolic import dtypes
+from kernlint.symbolic.logic import TRUE
 from kernlint.symbolic.tensor import Origin, Tensor
 from kernlint.symbolic.terms import ONE
 from kernlint.symbolic.tile import Tile
@@ -131,7 +132,8 @@ def _of_unknown(m: Machine, value: Unknown, name: str, node: n.Node) -> Value:
         return _bound(HANDLERS["Tensor.contiguous"], value)
     known = "is tensor" in value.facets
     if m.device is None and (known or name not in _AMBIGUOUS) and (name in PROPERTIES or f"Tensor.{name}" in HANDLERS):
-        if name not in _COMMON:
+        is_tested = Tensor in value.facets and m.decide(value.facets[Tensor]) is TRUE and bool(m.branches)
+        if name not in _COMMON and not is_tested:
             value.facets["is tensor"] = True
         return attribute(m, as_tensor(m, value), name, node)
     if known and name.endswith("_"):

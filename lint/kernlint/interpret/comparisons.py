@@ -28,7 +28,7 @@ from kernlint.symbolic.arithmetic import is_nonzero, same
 from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, any_of, at_most, either, equal, less, truth
 from kernlint.symbolic.rewrite import unmarked
 from kernlint.symbolic.tensor import Tensor
-from kernlint.symbolic.terms import Kind, Term, Var, const
+from kernlint.symbolic.terms import ZERO, Kind, Term, Var, const
 from kernlint.symbolic.tile import Tile
 
 _ORDERS: dict[str, Callable[[Value, Value], bool]] = {
@@ -90,6 +90,8 @@ def condition(m: Machine, op: str, a: Value, b: Value) -> Cond:
         return cond
     if type(a) in _NUMBERS and type(b) in _NUMBERS and _is_integer(a) and _is_integer(b):
         x, y = (unmarked(as_term(m, as_tile(m, each))) for each in (a, b))
+        if op == "==" and y is ZERO and isinstance(x.atom, Var) and x.kinds in (Kind.INPUT, Kind.OPAQUE):
+            x.atom.allow_zero()
         return _TERMS.get(op, same)(x, y)
     key = (op, a, b) if is_key(a) and is_key(b) else object()
     floats = float in (type(a), type(b)) and not any(type(each) is Tile and each.args for each in (a, b))

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 
-from kernlint.symbolic.logic import TRUE, Cond, all_of
-from kernlint.symbolic.rewrite import Assuming, Rewrite, Substitution, pinned_choice
-from kernlint.symbolic.solve import Model, Question, Solver
-from kernlint.symbolic.terms import ONE, Atom, Expr, Kind, Term, Var, by_serial, const
+from kernlint.symbolic.logic import Cond
+from kernlint.symbolic.probe import probe
+from kernlint.symbolic.rewrite import Assuming, Rewrite, Substitution, pinned_choice, unmarked
+from kernlint.symbolic.solve import usual_values
+from kernlint.symbolic.terms import ONE, Atom, Expr, Kind, Term, Var, by_serial, cone, const
 
 _ROUNDS = 4
 
@@ -48,11 +50,11 @@ def settle(path: Cond, ranks: Mapping[Var, tuple[Var, ...]]) -> tuple[Settled, l
 
 def _fixed_ranks(path: Cond, ranks: Mapping[Var, tuple[Var, ...]]) -> dict[Var, Term]:
     """One rank for each tensor is enough for a witness: the likeliest that the path allows."""
-    about = all_of(fact for fact in path.conjuncts if not fact.vars.isdisjoint(ranks))
-    model = Solver([about]).find(Question(TRUE, subject=frozenset(), thorough=False)) if about is not TRUE else None
+    about = [fact for fact in path.conjuncts if not fact.vars.isdisjoint(ranks)]
+    model = _any_model(about) or _any_model([fact for fact in about if fact.kinds == Kind.CHOICE])
     values: dict[Var, Term] = {}
     for rank, sizes in ranks.items():
-        value = model.values.get(rank) if isinstance(model, Model) else None
+        value = model.get(rank)
         value = value or min(rank.hint or 1, len(sizes))
         values |= {rank: const(value), **dict.fromkeys(sizes[value:], ONE)}
     return values
@@ -69,3 +71,11 @@ def _solved(fact: Cond) -> tuple[Var, Term] | None:
             if value.low >= var.low or (value.low >= 0 and value.vars):
                 return var, value
     return None
+
+
+def _any_model(facts: list[Cond]) -> Mapping[Atom, int]:
+    variables = sorted(cone(var for fact in facts for var in fact.vars), key=by_serial)
+    return (
+        probe(list(map(unmarked, facts)), variables, partial(usual_values, ragged=frozenset()), 300 + len(variables))
+        or {}
+    )

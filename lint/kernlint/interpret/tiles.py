@@ -105,7 +105,7 @@ def _common(m: Machine, left: Axes, right: Axes) -> tuple[Axes, bool]:
         if a and b and a is not b:
             clash = True
             if a.extent is not b.extent and m.device:
-                require(m, equal(a.extent, b.extent) | equal(a.extent, 1) | equal(b.extent, 1))
+                require(m, equal(a.extent, b.extent) | equal(a.extent, 1) | equal(b.extent, 1), of_shape=True)
         axes.append(b if a is None or (b and not a.label) else a)
     return tuple(axes), clash
 

@@ -87,11 +87,7 @@ class _Check:
             return
         for index in open_axes:
             yield from self._past_own_size(index)
-        bounded = [
-            each
-            for each in bounded_indices(self.plain)
-            if self.decided.isdisjoint(each.index.vars & self._moving(each))
-        ]
+        bounded = [each for each in bounded_indices(self.plain) if self.decided.isdisjoint(_moving(each.index))]
         for each in bounded:
             yield from self._past_limit(each)
         varying = {var for var in self.offset.vars if var.kinds == Kind.LANE}
@@ -105,10 +101,6 @@ class _Check:
         return self.usual(as_contiguous(mark.payload[0].mapped(self.launch.body.settle))(mark.args[0])) not in map(
             self.usual, self.tensor.strides
         )
-
-    @staticmethod
-    def _moving(bounded: Bounded) -> set[Var]:
-        return {var for var in bounded.index.vars if var.kinds & Kind.VARYING}
 
     def _is_inside(self, index: Index) -> bool:
         size = self.tensor.sizes[index.dim]
@@ -194,7 +186,7 @@ class _Check:
             *(
                 each.size
                 for each in limits(self.launch)
-                if each.head.vars.isdisjoint(index.term.vars) and each.head.vars
+                if _moving(each.head).isdisjoint(index.term.vars) and each.head.vars
             )
         )
         is_slip = sibling is not None and bounds <= elsewhere
@@ -285,3 +277,7 @@ def _sizes_in(offset: Term) -> Term:
 def is_pedantic(launch: Launch) -> bool:
     """The verdicts are shared, so they include assumptions if any rule may want them."""
     return bool(launch.options.pedantic)
+
+
+def _moving(term: Term) -> set[Var]:
+    return {var for var in term.vars if var.kinds & Kind.VARYING}

@@ -9,7 +9,7 @@ from kernlint.queries.address import Plain, free_sizes, plain_accesses
 from kernlint.queries.memo import per_launch
 from kernlint.symbolic.logic import Cond
 from kernlint.symbolic.rewrite import unmarked
-from kernlint.symbolic.terms import ONE, ZERO, Kind, Term, Var, by_serial, polynomial
+from kernlint.symbolic.terms import ONE, ZERO, Kind, Monomial, Op, Term, Var, by_serial, polynomial
 from kernlint.symbolic.tile import Axis
 from kernlint.trace import Access, Launch
 
@@ -123,32 +123,49 @@ def _along(plain: Plain, limit: Limit) -> Iterator[Bounded]:
 
 def _within_block(plain: Plain, limit: Limit) -> Iterator[Bounded]:
     """Single rows, or smaller tiles, counted from the start of the limit's block."""
-    lead = polynomial(dict([max(limit.head.parts.items(), key=lambda part: part[1])]))
-    stride = plain.usual_offset.split(lead)[0]
-    if stride is ZERO or stride.kinds & Kind.VARYING or not _holds(plain.usual_offset, lead * stride):
+    blocks = {var for var in limit.head.vars if var.kinds & Kind.VARYING and free_sizes(limit.size) <= free_sizes(var)}
+    if blocks.isdisjoint(plain.offset.vars):
         return
-    steps = [
-        each.usual_offset.split(lane.term)[0]
-        for each in plain_accesses(plain.launch)
-        for axis, lane in lanes_in(each.access)
-        if axis is limit.axis
-    ]
-    if stride not in steps:
-        return
-    rest = (plain.usual_offset - lead * stride).split(stride)[0]
-    own = {lane for axis, lane in lanes_in(plain.access) if axis is not limit.axis}
-    most = limit.axis.extent.high * max(1, lead.low if lead.value else max(lead.parts.values()))
-    within = {
-        m: f for m, f in rest.parts.items() if len(m) <= 1 and abs(f) < most and all(_is_local(a, own) for a in m)
-    }
-    if within:
-        yield Bounded(lead + polynomial(within), limit.size, stride, limit.access)
+    other_lanes = {lane for axis, lane in lanes_in(plain.access) if axis is not limit.axis}
+    for stride in _steps(plain.launch).get(limit.axis, ()):
+        within = {}
+        for monomial, factor in plain.usual_offset.split(stride)[0].parts.items():
+            is_clamped = (
+                len(monomial) == 1 and factor == 1 and isinstance(monomial[0], Op) and monomial[0].name == "min"
+            )
+            if any(not blocks.isdisjoint(atom.vars) for atom in monomial):
+                if limit.head.parts.get(monomial) != factor and not is_clamped:
+                    break
+                within[monomial] = factor
+            elif limit.head.parts.get(monomial) == factor or _is_local(monomial, factor, other_lanes, limit):
+                within[monomial] = factor
+        else:
+            index = polynomial(within)
+            if not blocks.isdisjoint(index.vars):
+                yield Bounded(index, limit.size, stride, limit.access)
+                return
 
 
-def _is_local(atom: object, other_lanes: set[Var]) -> bool:
-    if not isinstance(atom, Var) or not atom.kinds & Kind.VARYING or atom.extent is None:
+@per_launch
+def _steps(launch: Launch) -> dict[Axis, dict[Term, None]]:
+    """For each axis, how far apart its lanes lie in the kernel's tensors."""
+    steps: dict[Axis, dict[Term, None]] = {}
+    for plain in plain_accesses(launch):
+        for axis, lane in lanes_in(plain.access):
+            stride = plain.usual_offset.split(lane.term)[0]
+            if stride is not ZERO and not stride.kinds & Kind.DEVICE:
+                steps.setdefault(axis, {})[stride] = None
+    return steps
+
+
+def _is_local(monomial: Monomial, factor: int, other_lanes: set[Var], limit: Limit) -> bool:
+    """Whether a part of an index moves within one block, as opposed to belonging to another axis."""
+    if len(monomial) > 1 or abs(factor) >= limit.axis.extent.high * max(limit.head.parts.values()):
         return False
-    return atom not in other_lanes and (atom.kinds == Kind.COUNTER or atom.extent.value is not None)
+    var = monomial[0] if monomial else None
+    if not isinstance(var, Var) or not var.kinds & Kind.VARYING or var.extent is None:
+        return not monomial
+    return var not in other_lanes and (var.kinds == Kind.COUNTER or var.extent.value is not None)
 
 
 def _rounded(plain: Plain, axis: Axis, lane: Var, masked: set[Var]) -> Iterator[Bounded]:

@@ -74,7 +74,7 @@ def products(launch: Launch) -> list[Product]:
     largest = max([*reaches(launch).values(), *described], default=0)
     found = []
     for access, reach in reaches(launch).items():
-        if reach * 64 < largest:
+        if reach * 64 < min(largest, SCALE**4):
             continue
         for tile, when, cast in _summands(access.pointer, TRUE, None, set()):
             term = body.final(tile.term) if tile.term else None

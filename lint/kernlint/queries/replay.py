@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from kernlint.queries.address import as_contiguous, last_offset
-from kernlint.queries.replay_sizes import rightful_reach, with_room
+from kernlint.queries.replay_sizes import lacking_room, with_room
 from kernlint.queries.replay_values import Encoder, place_of
 from kernlint.source import nodes as n
 from kernlint.symbolic.arithmetic import mod
@@ -19,7 +18,7 @@ def replay_of(launch: Launch, model: Model, fault: Mapping[str, Any]) -> dict[st
     try:
         model = with_room(launch, model, may_shrink=kind != "layout", with_overruns=kind == "wrap")
         encoder = Encoder(launch, model)
-        replay = {
+        replay: dict[str, Any] = {
             "fault": _fault(launch, fault),
             "kernel": place_of(launch.kernel),
             "arguments": {name: encoder.encode(each.value) for name, each in launch.arguments.items()},
@@ -27,7 +26,10 @@ def replay_of(launch: Launch, model: Model, fault: Mapping[str, Any]) -> dict[st
             "program": _program(launch, model, access),
             "launcher": _launcher(launch, Encoder(launch, model)),
         }
-        if kind == "stray" and access and not _has_room(launch, model, access, replay["arguments"]):
+        if access and replay["fault"].get("size_assumed") and (length := lacking_room(launch, model, access)):
+            # No input to the launcher was found that holds what the kernel rightly touches.
+            flat = {"shape": [length], "strides": [1], "storage": -1}
+            replay["arguments"][access.argument.name] = {"tensor": encoder.encode(access.tensor)["tensor"] | flat}
             replay["launcher"] = None
     except ArithmeticError:
         return {"obstacle": "the witness leaves a size at a value that the code divides by zero"}
@@ -80,14 +82,3 @@ def _launcher(launch: Launch, encoder: Encoder) -> dict[str, Any] | None:
     backward = next((function for function in chain if function.name == "backward"), None)
     gradients = backward and [encoder.layout_of(parameter.name) for parameter in backward.parameters[1:]]
     return {**place_of(chain[-1]), "arguments": arguments, "gradients": gradients, "guessed": encoder.guessed}
-
-
-def _has_room(launch: Launch, model: Model, access: Access, arguments: Any) -> bool:
-    """Whether the tensor holds all that the kernel rightly touches. If not, the kernel alone is given one that does."""
-    own = [each for each in launch.body.accesses if each.argument is access.argument and each.tensor is access.tensor]
-    reach = max(rightful_reach(launch, model, each) for each in own)
-    data = arguments[access.argument.name]
-    if reach <= model(as_contiguous(access.tensor)(last_offset(access.tensor))) or "tensor" not in data:
-        return True
-    data["tensor"] |= {"shape": [reach + 1], "strides": [1]}
-    return False

@@ -23,12 +23,18 @@ def with_room(launch: Launch, model: Model, *, may_shrink: bool, with_overruns: 
     return _resized(guards, model, _known_to_kernel(launch) | tied_sizes(launch), may_shrink)
 
 
-def rightful_reach(launch: Launch, model: Model, access: Access) -> int:
-    """The last offset that the access gets to in a contiguous tensor, leaving out the overrun found in it, if any."""
-    return _reach(model, access, _rightful(launch, access))
+def lacking_room(launch: Launch, model: Model, access: Access) -> int | None:
+    """The length that the kernel's own bounds imply for a tensor, if the model's is of unrelated sizes and shorter."""
+    tensor = access.tensor
+    if tensor.numel.vars <= _known_to_kernel(launch):
+        return None
+    own = [each for each in launch.body.accesses if each.argument is access.argument and each.tensor is tensor]
+    reach = max(_reach(model, each, _rightful(launch, each)) for each in own)
+    return reach + 1 if reach > model(as_contiguous(tensor)(last_offset(tensor))) else None
 
 
 def _reach(model: Model, access: Access, guard: Cond) -> int:
+    """The last offset that the access gets to in a contiguous tensor."""
     return _peak(model, as_contiguous(access.tensor)(unmarked(access.offset)), guard)
 
 
@@ -65,6 +71,7 @@ def _resized(guards: dict[Access, Cond], model: Model, fixed: set[Var], may_shri
 
 
 def _rightful(launch: Launch, access: Access) -> Cond:
+    """The access's guard, less the overrun that was found in it."""
     found = next(verdict for each, verdict in verdicts(launch) if each is access)
     inside = less(found.index, found.size) if isinstance(found, Overrun) and found.size is not None else TRUE
     return unmarked(access.guard & inside)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from kernlint.queries.memo import per_launch
 from kernlint.symbolic.rewrite import unmarked
 from kernlint.symbolic.solve import Model
-from kernlint.symbolic.terms import Atom, Kind, Term, Var
+from kernlint.symbolic.terms import Atom, Kind, Op, Term, Var
 from kernlint.trace import Access, Launch
 
 
@@ -22,6 +22,11 @@ class AtScale(Model):
         if isinstance(atom, Var) and (atom.is_block or atom.kinds & (Kind.CHOICE | Kind.CORES)):
             return super().missing(atom)
         return 0 if atom.kinds & Kind.WILD and isinstance(atom, Var) else self.size
+
+    def _compute(self, op: Op) -> int:
+        """Lengths in memory are taken to be like the sizes that the other arm uses."""
+        arms = [arm for arm in op.args[1:] if not arm.kinds & Kind.DATA] if op.name == "ite" else []
+        return self.term(arms[0]) if len(arms) == 1 and arms[0].vars else super()._compute(op)
 
     def reach(self, term: Term) -> int:
         try:

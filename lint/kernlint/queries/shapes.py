@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kernlint.queries.examples import reaching
+from kernlint.queries.examples import computed_at, reaching
 from kernlint.queries.graph import ancestors
 from kernlint.queries.limits import limits
 from kernlint.source.nodes import Node
@@ -85,15 +85,11 @@ def _is_masked_as_padded(launch: Launch, extent: Term) -> bool:
 
 
 def _passed(launch: Launch, extent: Term) -> list[Node]:
-    parameters = launch.body.parameters
-    names = [
-        name for name, value in parameters.items() if getattr(value, "term", value) in (extent, extent.value or extent)
-    ]
-    return [
-        node
-        for name in names
-        if (node := launch.arguments[name].node) and not getattr(parameters[name], "runtime", False)
-    ]
+    """The host expressions behind the `constexpr` parameters that have this value."""
+    wanted = extent if extent.value is None else extent.value
+    values = {name: value for name, value in launch.body.parameters.items() if not getattr(value, "runtime", False)}
+    names = [name for name, value in values.items() if getattr(value, "term", value) == wanted]
+    return [node for name in names for node in computed_at(launch.arguments[name])]
 
 
 def _shallow(launch: Launch, operation: Operation, node: Node) -> Iterator[BadShape]:

@@ -15,8 +15,8 @@ from kernlint.symbolic.terms import Atom, Kind, Term, Var, by_serial, cone, cons
 from kernlint.symbolic.trust import Avoidance, DataAsVariables, samples
 
 _GUESSES = 400
-_RAGGED = (20, 100, 16, 64, 128, 300, 5, 512, 1100, 2, 2048, 5000)
-_SMALL = (2, 3, 16, 4, 64, 20, 128, 1, 256, 32, 8, 1024, 300)
+_RAGGED = (20, 100, 16, 64, 128, 300, 5, 512, 1100, 2, 2048, 5000, 70_000, 5_000_000)
+_SMALL = (2, 3, 16, 4, 64, 20, 128, 1, 256, 32, 8, 1024, 300, 5000, 70_000, 5_000_000)
 _DATA = (0, 1, 2, 20, -1, 100)
 _FREE = Kind.SIZE | Kind.INPUT
 
@@ -30,7 +30,7 @@ class Model(Evaluator):
     def missing(self, atom: Atom) -> int:
         if not isinstance(atom, Var) or atom.kinds & Kind.DEVICE:
             return 0
-        return _guesses(atom, frozenset())[0]
+        return usual_values(atom, frozenset())[0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +51,7 @@ class Question:
     thorough: bool = True
 
 
-def _guesses(var: Var, ragged: frozenset[Var]) -> Sequence[int]:
+def usual_values(var: Var, ragged: frozenset[Var]) -> Sequence[int]:
     usual: Sequence[int]
     if var.kinds & Kind.VARYING:
         usual = () if var.plain_extent else (0, 1, 2)
@@ -114,13 +114,10 @@ class Solver:
             about = not first.isdisjoint(variables)
             key = (
                 tuple(conds),
-                bool(first),
                 about and (question.ragged, question.thorough, tuple(question.guesses.items())),
             )
             if key not in self._answers:
-                self._answers[key] = _search(
-                    conds, variables, question if about else Question(TRUE, thorough=bool(first))
-                )
+                self._answers[key] = _search(conds, variables, question if about else Question(TRUE))
             answer = self._answers[key]
             if isinstance(answer, NoModel):
                 return answer
@@ -161,7 +158,7 @@ def _search(conds: list[Cond], variables: set[Var], question: Question) -> dict[
         return NoModel.IMPOSSIBLE
 
     def guesses(var: Var) -> Sequence[int]:
-        return question.guesses.get(var) or _guesses(var, question.ragged)
+        return question.guesses.get(var) or usual_values(var, question.ragged)
 
     values = probe(conds, ordered, guesses, _GUESSES + 2 * len(ordered))
     if values is not None or not question.thorough:

@@ -89,6 +89,11 @@ class Var(Atom):
         self.is_block = False
         self.term = polynomial({(self,): 1})
 
+    def allow_zero(self) -> None:
+        """An integer argument is taken to be positive until the code tests it for zero."""
+        self.low = min(self.low, 0)
+        self.term._bounds = None
+
     @property
     def plain_extent(self) -> Term | None:
         """The extent, unless it hangs on values in memory."""
