@@ -26,7 +26,7 @@ class Confirmation:
 
 def confirm(replay: Mapping[str, Any] | None, sandbox: Sandbox) -> Confirmation:
     if replay is None:
-        return Confirmation("skipped", "the finding has no witness to run")
+        return Confirmation("skipped", "the finding has no input to run")
     if "obstacle" in replay:
         return Confirmation("skipped", replay["obstacle"])
     if replay["fault"]["kind"] not in OBSERVED or "parameter" not in replay["fault"]:

@@ -32,7 +32,7 @@ class Limits:
 
 def require_extra() -> None:
     if missing := [name for name in _EXTRA if find_spec(name) is None]:
-        raise UsageError(f"confirm needs {', '.join(missing)}: install them with `pip install 'kernlint[confirm]'`")
+        raise UsageError(f"confirm needs {', '.join(missing)}: install with `pip install 'kernlint[confirm]'`")
     if not hasattr(os, "fork"):
         raise UsageError("confirm needs an operating system with `fork`, such as Linux")
 

@@ -1,4 +1,4 @@
-"""Turns a witness into the plain data from which `kernlint confirm` runs the code. docs/confirm.md has the format."""
+"""Turns a witness into the plain data from which `kernlint confirm` runs the code."""
 
 from __future__ import annotations
 

@@ -1,0 +1,94 @@
+"""Code that cannot run gives a verdict that names the cause."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+
+import pytest
+from confirm_harness import HALVE, edit, only_replay, write_program
+
+from kernlint.confirm.confirmation import confirm
+from kernlint.confirm.sandbox import JobFailed, Limits, Sandbox
+
+
+@pytest.fixture
+def halve(tmp_path):
+    return write_program(tmp_path, HALVE), only_replay(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [
+        ("import not_installed_anywhere", "ModuleNotFoundError at ops.py:12: No module named 'not_installed_anywhere'"),
+        ("import ctypes; ctypes.string_at(0)", "it crashed: Segmentation fault"),
+        ("import os; os._exit(3)", "it exited with status 3"),
+        ("import sys; sys.exit()", "SystemExit at ops.py:12"),
+        ("input()", "EOFError"),
+        ("bytearray(1 << 34)", "it passed the memory limit of 2,048 MB"),
+        ("return print('{}')", "it returned without this launch"),
+    ],
+)
+def test_the_kernel_runs_alone_where_the_launcher_fails(statement, cause, halve, replayer):
+    path, replay = halve
+    edit(path, "x = x.contiguous()", statement)
+    verdict = confirm(replay, replayer)
+    assert (verdict.status, verdict.route) == ("confirmed", "kernel")
+    assert f"the kernel alone, as the launcher did not run: {cause}" in verdict.detail
+
+
+def test_a_kernel_that_fails_is_skipped(halve, replayer):
+    path, replay = halve
+    edit(path, "tl.program_id(0)", "tl.no_such_function(0)")
+    verdict = confirm(replay, replayer)
+    assert verdict.status == "skipped"
+    assert "AttributeError at ops.py:7" in verdict.detail
+
+
+def test_a_hang_ends_at_the_time_limit(halve):
+    path, _ = halve
+    edit(path, "def halve(x):", "def spin():\n    while True: pass\n\ndef halve(x):")
+    with contextlib.closing(Sandbox(Limits(seconds=0.5), [Path(__file__).parent])) as sandbox:
+        for _ in range(2):  # The server outlives the first.
+            with pytest.raises(JobFailed, match=r"the time limit of 0\.5 s"):
+                sandbox.call("confirm_jobs:result_of", [str(path), "spin"])
+
+
+def test_only_the_names_that_are_needed_are_loaded(tmp_path, replayer):
+    (tmp_path / "pyproject.toml").touch()
+    write_program(tmp_path, "import not_installed_anywhere\nfrom .tiles import *", "pack/__init__.py")
+    write_program(
+        tmp_path,
+        """
+        import dataclasses
+        from ._compiled import extension
+        raise RuntimeError("no GPU")
+        try:
+            import not_installed_anywhere
+            SIDE = 64
+        except ImportError:
+            SIDE = 16
+        if SIDE == 16:
+            from ._compiled import fast
+            SIDE *= 2
+
+        @dataclasses.dataclass
+        class Tiling:
+            side: int = SIDE
+        """,
+        "pack/tiles.py",
+    )
+    path = write_program(tmp_path, HALVE, "pack/ops.py")
+    replay = only_replay(tmp_path)
+    edit(path, "import torch\n", "import torch, pack, not_installed_anywhere\n")
+    edit(path, "BLOCK=32", "BLOCK=pack.Tiling().side")
+    verdict = confirm(replay, replayer)
+    assert (verdict.status, verdict.route) == ("confirmed", "launcher"), verdict.detail
+
+
+def test_a_launcher_that_insists_on_a_gpu_runs(halve, replayer):
+    path, replay = halve
+    edit(path, "x = x.contiguous()", "assert x.is_cuda and x.device.type == 'cuda'; torch.cuda.set_device(x.device)")
+    edit(path, "torch.empty_like(x)", "torch.empty(x.shape, device='cuda').to(x.device)")
+    verdict = confirm(replay, replayer)
+    assert (verdict.status, verdict.route) == ("confirmed", "launcher"), verdict.detail
