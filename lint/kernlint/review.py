@@ -51,11 +51,12 @@ class _Review:
         chunks = list(self.source.all_chunks())
         for chunk in chunks:
             if may_launch(self.imports, chunk):
-                self._review_launchers(chunk)
+                with self._within_limits(chunk, chunk.name or "the top level"):
+                    self._review_launchers(chunk)
         for chunk in chunks:
             if JIT.search(chunk.code):
-                for definition in definitions(chunk):
-                    with self._within_limits(chunk, definition.node.name):
+                with self._within_limits(chunk, chunk.name or "the top level"):
+                    for definition in definitions(chunk):
                         self._review_kernel(definition)
         self._review_queries(chunks)
         self.outcome.findings = self.findings.all()

@@ -18,7 +18,8 @@ from kernlint.symbolic.tensor import Storage, Tensor
 from kernlint.symbolic.terms import Term, Var
 from kernlint.symbolic.tile import Axes, Tile
 
-_FREE_FORM_TARGETS = frozenset({"ascend", "npu"})
+#: Hardware whose Triton back end takes tiles of any extent.
+_FREE_FORM_TARGETS = frozenset({"ascend", "npu", "cambricon", "mlu", "kunlunxin"})
 
 
 @dataclass(eq=False, frozen=True, slots=True)
@@ -248,7 +249,7 @@ class Launch:
     @property
     def any_extents(self) -> bool:
         """Whether the kernel is for a back end whose tiles need not be powers of two."""
-        folders = (part.strip("_") for part in chunk_of(self.kernel).path.parts[-5:-1])
+        folders = "_".join(chunk_of(self.kernel).path.with_suffix("").parts[-5:]).split("_")
         return not _FREE_FORM_TARGETS.isdisjoint([self.options.target, *folders])
 
     @cached_property

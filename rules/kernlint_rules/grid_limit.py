@@ -11,9 +11,9 @@ from kernlint.trace import Launch
 
 _LIMIT = 65_535
 _LONG = re.compile(r"(?i:token|seq_?len|n_?elem|numel)|^T$")
-_SHORT = re.compile(r"(?i:head|batch)")
+_SHORT = re.compile(r"(?i:head|batch|cu_seq|draft|per_)")
 #: A name that does not say what it counts.
-_COUNT = re.compile(r"(?i)^[mn]?$|row|size|total|count|shape")
+_COUNT = re.compile(r"(?i)^[mn]$|row|size|total|count")
 _GUESSES = (_LIMIT + 1, 256, 2, 1 << 24, 16, 128, 1 << 30, 1)
 
 
@@ -78,4 +78,4 @@ def _is_long(launch: Launch, axis: int) -> bool:
         return False
     names = [name_of(launch, each) or "" for each in (extent[0], *(atom.term for atom in extent[0].atoms))]
     is_total = extent[0] in launch.body.totals and _COUNT.search(names[0])
-    return not _SHORT.search(names[0]) and bool(is_total or any(map(_LONG.search, names)))
+    return not any(map(_SHORT.search, names)) and bool(is_total or any(map(_LONG.search, names)))

@@ -67,7 +67,7 @@ def offset_overflow(launch: Launch) -> Iterator[Finding]:
     everything = products(launch)
     groups: dict[Sign, list[tuple[Product, Tile | None]]] = {}
     for product in everything:
-        sign, proof = sign_of(product, everything)
+        sign, proof = sign_of(launch, product, everything)
         if launch.pedantic or sign is not Sign.NONE:
             groups.setdefault(sign, []).append((product, proof))
     for sign, group in groups.items():

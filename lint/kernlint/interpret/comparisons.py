@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from kernlint.interpret.facets import as_cond, as_dtype, as_items, as_term, boolean, facet, is_none, unknown_flag
 from kernlint.interpret.machine import Machine, sources_of
+from kernlint.interpret.operators import binary, is_tensor
 from kernlint.interpret.tiles import as_tile, broadcast
 from kernlint.interpret.values import (
     CONCRETE_TYPES,
@@ -58,6 +59,13 @@ def compare(m: Machine, op: str, a: Value, b: Value, node: n.Node) -> Value:
         runtime = (type(a) is Tile and a.runtime) or (type(b) is Tile and b.runtime)
         if runtime and type(a) in _NUMBERS and type(b) in _NUMBERS:
             return _of_tiles(m, op, as_tile(m, a), as_tile(m, b), node)
+    if (
+        not m.device
+        and op not in ("is", "is not", "in", "not in")
+        and (is_tensor(a) or is_tensor(b))
+        and None not in (a, b)
+    ):
+        return binary(m, op, a, b, node)
     cond = condition(m, _NEGATED.get(op, op), a, b)
     return boolean(~cond if op in _NEGATED else cond, node)
 

@@ -121,6 +121,8 @@ def as_cond(m: Machine, value: Value) -> Cond:
         items = value.values() if kind is Dict else value
         present = any_of(item.cond if type(item) is Choice and item.otherwise is MISSING else TRUE for item in items)
         return present if value.exact else present | m.flag("?")
+    if kind is External and value.name.startswith("triton.knobs."):
+        return FALSE  # They stand for environment variables.
     if kind is Tensor or (kind is External and not value.name.startswith("triton")):
         key = value if kind is External else object()
         return m.memo.setdefault((as_cond, key), m.flag(getattr(value, "name", "?")))  # type: ignore[no-any-return]

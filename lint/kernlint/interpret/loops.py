@@ -11,7 +11,7 @@ from math import inf
 from kernlint.interpret.assignment import assign
 from kernlint.interpret.coordinates import coordinate
 from kernlint.interpret.facets import as_cond, as_items, as_term, number
-from kernlint.interpret.machine import Device, Machine, State, Stop
+from kernlint.interpret.machine import Device, Machine, State, Stop, sources_of
 from kernlint.interpret.tiles import as_tile, record
 from kernlint.interpret.values import MISSING, BlockPointer, Choice, Dict, List, Range, Value
 from kernlint.source import nodes as n
@@ -33,6 +33,9 @@ def run_for(m: Machine, node: n.For) -> None:
     if type(source) is Range:
         start, step, turns = _count(m, source)
         return _on_host(m, node, number(start + Var(n.dotted(node.target), Kind.INPUT, extent=turns).term * step))
+    is_search = any(isinstance(each, n.Return) for each in n.statements(node.body))
+    if is_search and not sources_of([source]) and not (m.frame.function and m.frame.function.node in m.run.chain):
+        return None  # A helper looks through a cache or a registry. Take it to find nothing.
     return _on_host(m, node, m.opaque(node.target, source))
 
 

@@ -63,8 +63,8 @@ def binary(m: Machine, op: str, a: Value, b: Value, node: n.Node) -> Value:
         return m.each(a, lambda each: binary(m, op, each, b, node))
     if other is Choice:
         return m.each(b, lambda each: binary(m, op, a, each, node))
-    if m.device is None and (_is_tensor(a) or _is_tensor(b)):
-        first = as_tensor(m, a if _is_tensor(a) else b)
+    if m.device is None and (is_tensor(a) or is_tensor(b)):
+        first = as_tensor(m, a if is_tensor(a) else b)
         return m.opaque(node) if op == "@" else m.each(first, lambda each: computed(m, each, [a, b], node))
     if kind in _NUMBERS and other in _NUMBERS:
         return _numeric(m, op, a, b, node)
@@ -80,7 +80,7 @@ def _is_count(value: Value) -> bool:
     return type(value) is int or (type(value) is Unknown and "is tensor" not in value.facets)
 
 
-def _is_tensor(value: Value) -> bool:
+def is_tensor(value: Value) -> bool:
     return type(value) is Tensor or (type(value) is Unknown and "is tensor" in value.facets)
 
 

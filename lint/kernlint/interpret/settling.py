@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from kernlint.symbolic.logic import Cond
@@ -36,7 +36,7 @@ def settle(path: Cond, ranks: Mapping[Var, tuple[Var, ...]]) -> tuple[Settled, l
     facts = Substitution(values)(path)
     for _ in range(_ROUNDS):
         found: dict[Var, Term] = {}
-        for fact in facts.conjuncts:
+        for fact in (inner for each in facts.conjuncts for inner in _when_given(each)):
             solved = pinned_choice(fact) or _solved(Substitution(found, chained=True)(fact) if found else fact)
             if solved and solved[0] not in found:
                 found[solved[0]] = solved[1]
@@ -79,3 +79,13 @@ def _any_model(facts: list[Cond]) -> Mapping[Atom, int]:
         probe(list(map(unmarked, facts)), variables, partial(usual_values, ragged=frozenset()), 300 + len(variables))
         or {}
     )
+
+
+def _when_given(fact: Cond) -> Sequence[Cond]:
+    """What `x is None or ...` says of the sizes of `x` may as well hold always, since None has no sizes."""
+    for absent, rest in (fact.args, fact.args[::-1]) if fact.op == "or" and len(fact.args) == 2 else ():
+        pinned = pinned_choice(absent)
+        if pinned and pinned[1] is ONE and pinned[0].name.endswith(" is None"):
+            own = pinned[0].name.removesuffix(" is None") + ".shape"
+            return [each for each in rest.conjuncts if (solved := _solved(each)) and solved[0].name.startswith(own)]
+    return [fact]

@@ -161,7 +161,8 @@ class _Check:
         sizes, reach = free_sizes(size), free_sizes(index.term)
         direct = {var for var in index.term.atoms if isinstance(var, Var) and var in reach}
         unread = any(var.kinds == Kind.OPAQUE and not var.is_block for var in cone(size.vars | index.term.vars))
-        is_related = not unread and ((sizes <= reach and direct <= sizes) if sizes else not reach)
+        cone_has_inputs = any(var.kinds & (Kind.SIZE | Kind.INPUT) for var in cone(index.term.vars))
+        is_related = not unread and ((sizes <= reach and direct <= sizes) if sizes else not cone_has_inputs)
         is_fresh = self.tensor.storage.origin is Origin.FRESH
         if (
             index.term.kinds & Kind.DATA
@@ -182,14 +183,12 @@ class _Check:
         sibling = self._sibling(index.term, size)
         bounds = free_sizes(*self._own_bounds(index.term)) - sizes
         # A mask against another size is a slip if that size belongs to another index, and a sibling has the right one.
+        others = {var for var in self.offset.vars if var.kinds & Kind.VARYING} | set(self.launch.body.programs.values())
+        others = self.launch.body.sources(others) - _moving(index.term)
         elsewhere = free_sizes(
-            *(
-                each.size
-                for each in limits(self.launch)
-                if _moving(each.head).isdisjoint(index.term.vars) and each.head.vars
-            )
+            *(var for var in others if var.kinds & Kind.VARYING and var not in self.launch.body.definitions)
         )
-        is_slip = sibling is not None and bounds <= elsewhere
+        is_slip = sibling is not None and bounds <= elsewhere and all(var.kinds == Kind.SIZE for var in bounds)
         is_promise = not is_slip if bounds else not sibling and self._is_ranged_by_others(index.term, sizes)
         if is_promise and not is_pedantic(self.launch):
             self.doubt = _NO_SIZE

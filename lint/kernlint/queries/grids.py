@@ -48,10 +48,12 @@ def _ranges(plain: Plain) -> Iterator[tuple[Term, Term, bool]]:
     bounds = [
         each for each in upper_bounds(plain.mask) if each[0].vars <= plain.offset.vars and len(each[1].parts) == 1
     ]
-    yield from ((index, size, True) for index, size in bounds)
     tensor = plain.access.tensor
+    axes = indices(tensor, plain.offset) or []
+    own = {each.term: tensor.sizes[each.dim] for each in axes if tensor.storage.origin is Origin.FRESH}
+    # A mask against another size than the buffer's own is a fault of the mask.
+    yield from ((index, size, True) for index, size in bounds if size in (own.get(index, size), tensor.numel))
     if not bounds and tensor.storage.origin is Origin.FRESH and tensor.layout is ZERO:
-        axes = indices(tensor, plain.offset) or []
         if len(axes) == 1:
             yield unmarked(plain.offset), tensor.numel, False
 
@@ -74,7 +76,10 @@ def _gap(plain: Plain, index: Term, size: Term, masked: bool) -> Gap | None:
     uniform = all_of(each for each in plain.guard.conjuncts if not each.kinds & Kind.DEVICE)
     launched = all_of(less(ZERO, extent) for extent in launch.body.grid or (ONE,))
     goal = less(covered, size)
-    big = (300, 20, 100, 5000, 2, 1 << 20 | 1, 1 << 26 | 1)
     guard = uniform & launched & conventions(launch, goal)
-    model = reaching(launch, guard, goal, guesses=dict.fromkeys(free_sizes(goal), big), thorough=False)
+    tries = ((20, 300, 2, 100), (300, 5000, 2), (1 << 20 | 1, 1 << 26 | 1, 2, 1))
+    models = (
+        reaching(launch, guard, goal, guesses=dict.fromkeys(free_sizes(goal), each), thorough=False) for each in tries
+    )
+    model = next(filter(None, models), None)
     return model and Gap(plain.access, covered, size, model, masked)

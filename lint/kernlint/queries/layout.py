@@ -109,6 +109,12 @@ def misread(plain: Plain, layouts: tuple[Layout, ...] = _ORDER) -> Misread | Non
     usual = all_of(equal(var.term, 0) for var in variables)
     meant = _place(tensor, dense)
     inside = nonnegative(dense) & less(dense, tensor.numel) & all_of(less(ONE, s) for s in tensor.sizes if s.high > 1)
+    if (
+        stride_marks(plain.offset)
+        and all(dim in _marked(plain) for dim in range(len(tensor.sizes) - 1))
+        and tensor.sizes
+    ):
+        inside &= less(implied(plain.offset), tensor.sizes[-1])  # Running past a row is a matter of bounds.
     options: list[Cond] = []
     if is_strided_by_construction(tensor):
         if not _treats_as_dense(plain, dense):
@@ -163,3 +169,7 @@ def _treats_as_dense(plain: Plain, dense: Term) -> bool:
     is_permutation = tensor.step is not None and tensor.step.kind in ("transpose", "like")
     is_whole = not unmarked(plain.offset).kinds & Kind.DATA
     return is_whole and plain.prover.below(dense, tensor.numel) and (not is_permutation or _order_matters(plain))
+
+
+def _marked(plain: Plain) -> set[int | None]:
+    return {own_dimension(plain.access.tensor, mark) for mark in stride_marks(plain.offset)}

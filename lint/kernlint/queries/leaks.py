@@ -10,6 +10,7 @@ from kernlint.queries.address import conventions, free_sizes
 from kernlint.queries.examples import reaching
 from kernlint.queries.graph import ancestors, operands, plain
 from kernlint.queries.padding import Fill, Filler, Pad, pads
+from kernlint.symbolic.dtypes import BOOL
 from kernlint.symbolic.solve import Model
 from kernlint.symbolic.tile import Tile
 from kernlint.trace import Launch, Operation
@@ -98,6 +99,8 @@ def _in_a_reduction(tile: Tile, fill: Fill | None, pad: Pad, stored: set[Tile]) 
 
 
 def _is_never_negative(tile: Tile) -> bool:
+    if tile.dtype is BOOL or plain(tile).cond:
+        return True
     tile = plain(tile)
     parts = operands(tile)
     match tile.op:
@@ -108,5 +111,5 @@ def _is_never_negative(tile: Tile) -> bool:
         case "max" | "where" | "merge":
             return any(map(_is_never_negative, parts))
         case "carried":
-            return bool(tile.detail) and _is_never_negative(parts[-1])
+            return _is_never_negative(parts[-1] if tile.detail else parts[0])
     return False

@@ -178,7 +178,13 @@ def _rounded(plain: Plain, axis: Axis, lane: Var, masked: set[Var]) -> Iterator[
             counts = rounded_up(var)
             if counts and counts[1] is axis.extent:
                 yield Bounded(var.term * axis.extent + lane.term, unmarked(counts[0]), stride, None)
-            elif plain.launch.node is None and var.kinds == Kind.PROGRAM and var.extent and var.extent.atom:
+            elif (
+                plain.launch.node is None
+                and var.kinds == Kind.PROGRAM
+                and var.extent
+                and var.extent.atom
+                and _is_flat(plain)
+            ):
                 yield Bounded(var.term * axis.extent + lane.term, Var("size", Kind.INPUT, low=1).term, stride, None)
 
 
@@ -186,3 +192,8 @@ def _addresses(plain: Plain, index: Term, lane: Var) -> bool:
     """Whether the masked index is one of the address's own."""
     stride = plain.offset.split(lane.term)[0]
     return stride is not ZERO and _holds(plain.offset, index * stride)
+
+
+def _is_flat(plain: Plain) -> bool:
+    """A tile with several axes at a multiple of its own size is a program's slot in a scratch buffer."""
+    return not plain.access.masked and sum(var.kinds == Kind.LANE for var in plain.offset.vars) == 1

@@ -8,6 +8,7 @@ from kernlint.finding import Edit, Fix
 from kernlint.queries.bounds import Overrun
 from kernlint.queries.editing import operand, with_keywords
 from kernlint.queries.graph import consumers
+from kernlint.queries.limits import upper_bounds
 from kernlint.rule import replacing
 from kernlint.source import nodes as n
 from kernlint.symbolic.logic import less
@@ -28,6 +29,8 @@ def mask_fix(launch: Launch, overruns: list[Overrun]) -> tuple[Fix | None, str]:
         else:
             test = _comparison(launch, overrun)
             edit, words = _masked(launch, access, test) if test else (None, "")
+            if test and _has_another_bound(overrun):  # Adding to a wrong mask would leave valid lanes masked.
+                edit, words = None, f"the mask should test `{test}`"
         advice = advice or words
         if edit:
             edits.setdefault(access.node, edit)
@@ -122,3 +125,9 @@ def _boundary_check(access: Access) -> tuple[Edit | None, str]:
         keywords["padding_option"] = '"zero"'
     edit = replacing(old, dims) if old else with_keywords(access.node, keywords) if len(access.node.args) < 3 else None
     return edit, f"use `boundary_check={dims}`"
+
+
+def _has_another_bound(overrun: Overrun) -> bool:
+    lanes = {var for var in overrun.index.vars if var.kinds == Kind.LANE}
+    bounds = (size for index, size in upper_bounds(overrun.access.mask) if not lanes.isdisjoint(index.vars))
+    return overrun.size is not None and any((size - overrun.size).vars for size in bounds)

@@ -92,7 +92,14 @@ def _can_be_large(term: Term) -> bool:
     return any(rounded_up(var) for var in term.vars) or max(term.parts.values()) >= 64
 
 
-def sign_of(product: Product, everything: list[Product]) -> tuple[Sign, Tile | None]:
+def sign_of(launch: Launch, product: Product, everything: list[Product]) -> tuple[Sign, Tile | None]:
+    counted = [counts[0] for var in product.term.vars if (counts := rounded_up(var))]
+    is_flat = all(
+        len(monomial) == 1 or not any(atom.kinds & (Kind.SIZE | Kind.STRIDE) for atom in monomial)
+        for monomial in product.term.parts
+    )
+    if is_flat and counted and launch.body.totals.isdisjoint(counted) and not product.term.kinds & Kind.INPUT:
+        return Sign.NONE, None  # A vector of requests or slots, which nobody makes that long.
     if product.cast:
         return Sign.LATE_CAST, product.cast
     factors = ancestors(product.tile, lambda tile: tile.op in ("*", "+", "view", "merge"))

@@ -152,7 +152,7 @@ class Filler:
         if self._holds(mask, position) is not False:
             return None
         fill = Fill(0.0, undefined=True) if other is None else self.of(other, position)
-        return fill and replace(fill, padded=True)
+        return replace(fill, padded=True) if fill and fill.value is not None else None
 
     def _either(self, tile: Tile, position: int) -> Fill | None:
         """The worse arm of a branch. An arm without padding may be chosen because there is none."""

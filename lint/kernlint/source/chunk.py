@@ -20,6 +20,9 @@ _STRING_OR_COMMENT = re.compile(
 )
 _CONTINUES = re.compile(r"(?:else|elif|except|finally)\b")
 _DEFINITION = re.compile(r"(?:async\s+)?(def|class)\s+(\w+)")
+_SEPARATOR = re.compile(r"[,:;]|(?<![=!<>])=(?!=)")
+_OPERATOR = re.compile(r"[-+*/%|&^<>@.~(\[]|\b(?:and|or|not|if)\b")
+MOST_OPERATORS = 1000
 _WORD = re.compile(r"[^\W\d]\w*")
 
 
@@ -57,6 +60,8 @@ class Chunk:
         """Empty if the chunk does not parse."""
         from kernlint.source.lower import lower  # Importing libcst takes longer than a run that needs no parse.
 
+        if len(self.code) > MOST_OPERATORS and _nesting(self.code) > MOST_OPERATORS:
+            raise RecursionError("an expression is too long to parse")  # libcst would overflow its stack.
         parsed = lower(self._parsed_text(), self) or []
         return parsed[0].body if self.owner and parsed and isinstance(parsed[0], n.If) else parsed
 
@@ -88,6 +93,12 @@ class Chunk:
     def _parsed_text(self) -> str:
         """A method is parsed as the body of an `if`, which keeps its columns."""
         return "if 1:\n" * bool(self.owner) + "\n".join(line.lstrip("\f") for line in self.lines) + "\n\n"
+
+
+def _nesting(code: str) -> int:
+    """An upper estimate of how deep the tree gets, from the longest chain of operators or of `elif`s."""
+    chains = (len(_OPERATOR.findall(part)) for part in _SEPARATOR.split(code) if len(part) > MOST_OPERATORS)
+    return max(code.count("elif "), *chains, 0)
 
 
 def _form_feeds(line: str) -> int:

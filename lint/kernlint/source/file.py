@@ -44,6 +44,8 @@ def syntax_error(path: Path, data: bytes) -> Finding | None:
         return finding(f"the file is not valid {error.encoding}: {error.reason}", line)
     except (SyntaxError, LookupError) as error:
         return finding(f"the file cannot be decoded: {error}")
+    if "\0" in text:
+        return finding("the file holds a null byte", text.count("\n", 0, text.index("\0")) + 1)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

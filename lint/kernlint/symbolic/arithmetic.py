@@ -147,7 +147,7 @@ def _ordered(a: Term, b: Term) -> tuple[Term, Term]:
 def next_power(a: Term) -> Term:
     if a.op("next_power"):
         return a
-    return _folded("next_power", a) or operation("next_power", (a,), max(0, a.low), 2 * a.high)
+    return _folded("next_power", a) or operation("next_power", (a,), max(0, a.low), max(0, 2 * a.high))
 
 
 def is_power_of_two(a: Term) -> Cond:

@@ -152,7 +152,7 @@ class Prover:
                     yield ONE, a
             case "&", options:
                 yield from ((ONE, option) for option in options if option.low >= 0)
-            case "next_power", (a,):
+            case "next_power", (a,) if a.low >= 0:
                 yield ONE, a * 2
 
 

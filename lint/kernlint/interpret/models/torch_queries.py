@@ -7,7 +7,7 @@ from collections.abc import Callable
 from kernlint.interpret.facets import boolean, dimension, dimensions, number, with_known_rank
 from kernlint.interpret.machine import Machine, Stop
 from kernlint.interpret.models.table import tensor_models
-from kernlint.interpret.values import Arguments, DType, External, Value
+from kernlint.interpret.values import Arguments, Dict, DType, External, Instance, Value
 from kernlint.source.nodes import Node
 from kernlint.symbolic import dtypes
 from kernlint.symbolic.logic import at_most
@@ -97,3 +97,8 @@ def _data_ptr(m: Machine, tensor: Tensor, c: Arguments) -> Value:
 def _contents(m: Machine, tensor: Tensor, c: Arguments) -> Value:
     """What a tensor holds says nothing of its sizes or strides."""
     return m.opaque(c.node)
+
+
+@tensor_models("untyped_storage storage")
+def _storage(m: Machine, tensor: Tensor, c: Arguments) -> Value:
+    return Instance(None, Dict(), m.opaque(c.node))
