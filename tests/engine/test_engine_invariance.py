@@ -1,0 +1,52 @@
+"""Findings follow what the code does, and not how it is written."""
+
+import ast
+import re
+
+import pytest
+from engine_harness import findings_in, write_project
+from marked_cases import CASES
+
+#: Some rules take these words as evidence, such as a `num_tokens` that grows large or a `cache` that is no input.
+MEANINGFUL = re.compile(
+    r"(?i:token|seq_?len|n_?elem|numel|cache|buf|scratch|workspace|pool|state|table|seed|ids?\b|idx|ind(ex|ices)|lens?\b)"
+    r"|^(T|self|ctx|cls)$"
+)
+
+
+def disguised(text):
+    """Laid out afresh without comments, and with names that say nothing for locals and for a kernel's parameters."""
+    tree = ast.parse(text)
+    # A parameter that a keyword or a string may refer to keeps its name.
+    referred = {node.arg for node in ast.walk(tree) if isinstance(node, ast.keyword)}
+    referred |= {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)}
+    for function in (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)):
+        variables = [node for node in ast.walk(function) if isinstance(node, ast.Name)]
+        parameters = [node for node in ast.walk(function) if isinstance(node, ast.arg)]
+        names = {each.id for each in variables if isinstance(each.ctx, ast.Store)} - {each.arg for each in parameters}
+        if any("jit" in ast.unparse(each) for each in function.decorator_list):
+            names |= {each.arg for each in parameters if not each.annotation} - referred
+        new = {name: f"v{function.lineno}_{at}" for at, name in enumerate(sorted(names)) if not MEANINGFUL.search(name)}
+        for each in variables:
+            each.id = new.get(each.id, each.id)
+        for each in parameters:
+            each.arg = new.get(each.arg, each.arg)
+    return ast.unparse(tree) + "\n"
+
+
+def summary(root, files, rewrite):
+    """Each finding with the statement that it is on, counted from the top of its file."""
+    files = {name: rewrite(text) if name.endswith(".py") else text for name, text in files.items()}
+    found = []
+    for finding in findings_in(write_project(root, files), pedantic=True):
+        name = finding.span.path.relative_to(root).as_posix()
+        starts = [node.lineno for node in ast.walk(ast.parse(files[name])) if isinstance(node, ast.stmt)]
+        statement = sum(start <= finding.span.line for start in starts)
+        found.append((name, statement, finding.rule, finding.severity, finding.pedantic))
+    return sorted(found)
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_renaming_and_reformatting_change_no_finding(case, tmp_path):
+    before = summary(tmp_path / "before", case.files, str)
+    assert summary(tmp_path / "after", case.files, disguised) == before

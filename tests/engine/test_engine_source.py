@@ -1,0 +1,183 @@
+"""Chunks, spans, imports and callers."""
+
+import ast
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+from engine_harness import program, write_project
+from marked_cases import CASES
+
+from kernlint.source import nodes as n
+from kernlint.source.callers import callers_of
+from kernlint.source.file import SourceFile, syntax_error
+from kernlint.source.imports import Imports, Place
+from kernlint.source.project import Project, project_root
+from kernlint.source.reach import anchors_for
+from kernlint.source.sites import definitions
+
+PATH = Path("ops.py")
+
+
+def source(text):
+    return SourceFile(PATH, dedent(text).encode())
+
+
+def calls_in(file):
+    return [node for chunk in file.all_chunks() for node in n.walk(chunk.statements) if isinstance(node, n.Call)]
+
+
+def test_a_file_is_cut_at_its_top_level_statements():
+    file = source('''\
+        TEXT = """
+        def hidden(): (
+        """
+        @first(
+        1)
+        # def commented(): [
+        @second
+        async def decorated():
+            pass
+        if TEXT:
+            pass
+        else:
+            pass
+        total = 1 + \\
+        2
+        class Op:
+            size = 1
+            @staticmethod
+            def forward(): pass
+    ''')
+    assert [(each.first_line, each.kind, each.name) for each in file.all_chunks()] == [
+        (1, "", ""),
+        (4, "def", "decorated"),
+        (10, "", ""),
+        (14, "", ""),
+        (16, "class", "Op"),
+        (18, "def", "forward"),
+    ]
+    assert all(each.statements for each in file.all_chunks())
+
+
+def test_a_chunk_that_does_not_parse_leaves_the_others_readable():
+    broken, whole = source("def broken():\n    x = = 1\ndef whole():\n    pass\n").chunks
+    assert broken.statements == []
+    assert [each.node.name for each in definitions(whole)] == ["whole"]
+
+
+def test_spans_agree_with_pythons_own_parser():
+    for case in CASES[::8]:
+        for text in (text for name, text in case.files.items() if name.endswith(".py") and text.isascii()):
+            tree = ast.parse(text)
+            real = {
+                (each.lineno, each.col_offset + 1, each.end_lineno, each.end_col_offset + 1): each
+                for each in ast.walk(tree)
+                if isinstance(each, ast.Call)
+            }
+            for call in calls_in(source(text)):
+                span = call.span
+                twin = real[span.line, span.column, span.end_line, span.end_column]
+                assert call.text == ast.get_source_segment(text, twin)
+
+
+def test_columns_count_code_points_and_leave_out_parentheses():
+    [call] = calls_in(source("class 算子:\n\tdef f(self):\n\t\t名字 = '😀' + (g(1,\n2))\n"))
+    span = call.span
+    assert (span.line, span.column, span.end_line, span.end_column, call.text) == (3, 15, 4, 3, "g(1,\n2)")
+
+
+@pytest.mark.parametrize(
+    ("data", "line"),
+    [(b"x = 1\ndef f(:\n", 2), (b"x = 1\n\ny = '\xff'\n", 3), (b"# coding: nonesuch\n", 1), (b"x = '\0'\n", 1)],
+)
+def test_a_syntax_error_has_its_line(data, line):
+    error = syntax_error(PATH, data)
+    assert (error.rule, error.span.line) == ("syntax-error", line)
+
+
+@pytest.mark.parametrize(
+    ("statement", "spelling"),
+    [
+        ("from lib.core import scale", "scale"),
+        ("from lib import scale", "scale"),
+        ("from lib import (\n    other,  # scale\n    scale as s,\n)", "s"),
+        ("from lib.core import *", "scale"),
+        ("import lib.core", "lib.core.scale"),
+        ("import lib.core as c", "c.scale"),
+        ("from .. import core", "core.scale"),
+        ("from ..core import scale", "scale"),
+        ("def f():\n    from lib import scale", "scale"),
+    ],
+)
+def test_a_name_resolves_to_its_definition(tmp_path, statement, spelling):
+    files = {
+        "src/lib/__init__.py": "from .core import scale\n",
+        "src/lib/core.py": "def scale(x):\n    return x\n",
+        "src/lib/ops/__init__.py": "",
+        "src/lib/ops/user.py": statement + "\n",
+    }
+    imports = Imports(write_project(tmp_path, files))
+    places = imports.places_of(tmp_path / "src/lib/ops/user.py", spelling)
+    assert places == [Place(tmp_path / "src/lib/core.py", "scale")]
+
+
+def test_foreign_and_circular_imports_resolve_to_nothing(tmp_path):
+    files = {"a.py": "from b import ring\nfrom vendor import tool\n", "b.py": "from a import ring\n"}
+    imports = Imports(write_project(tmp_path, files))
+    assert imports.places(tmp_path / "a.py", "ring") == imports.places(tmp_path / "a.py", "tool") == []
+
+
+def test_a_project_ends_where_another_begins(tmp_path):
+    files = ["ops.py", "pkg/a.py", "inner/pyproject.toml", "inner/b.py", "env/pyvenv.cfg", "env/c.py", ".hidden/d.py"]
+    project = write_project(tmp_path, dict.fromkeys(files, ""))
+    assert project.files == (tmp_path / "ops.py", tmp_path / "pkg/a.py")
+    assert project_root(tmp_path / "pkg/a.py") == tmp_path
+    assert project_root(tmp_path / "inner/b.py") == tmp_path / "inner"
+
+
+def test_mentions_are_whole_words_and_see_the_overlay(tmp_path):
+    write_project(tmp_path, {"a.py": "scale(1)\n", "b.py": "rescale(scale_2)\n", "c.py": ""})
+    project = Project(tmp_path, {tmp_path / "c.py": b"# scale\n"})
+    # Asked often enough, the project stops searching and builds an index, which must give the same answer.
+    for number in range(50):
+        assert project.mentions(f"absent_{number}") == ()
+    assert project.mentions("scale") == (tmp_path / "a.py", tmp_path / "c.py")
+    assert Project(tmp_path).mentions("scale") == (tmp_path / "a.py",)
+
+
+@pytest.mark.parametrize(
+    ("files", "names", "is_entry", "unknown"),
+    [
+        ({}, [], True, False),
+        ({"m.py": "from ops import scale as s\ndef layer(x):\n    return s(x)\n"}, ["layer"], False, False),
+        ({"m.py": "import ops\nclass M:\n    def go(self, x):\n        return ops.scale(x)\n"}, ["go"], False, False),
+        ({"m.py": "def scale(x):\n    pass\ndef layer(x):\n    return scale(x)\n"}, [], True, False),
+        ({"tests/m.py": "from ops import scale\ndef check(x):\n    scale(x)\n"}, [], True, False),
+        ({"m.py": "from ops import scale\nif __name__ == '__main__':\n    scale(1)\n"}, [], True, False),
+        ({"m.py": "from ops import scale\n__all__ = ['scale']\n"}, [], True, False),
+        ({"m.py": "from ops import scale\nlibrary.impl('scale', scale)\n"}, [], True, False),
+        ({"m.py": "from ops import scale\ndef backend():\n    return scale\n"}, [], False, True),
+        ({"m.py": "import ops\ndef backend():\n    return getattr(ops, 'scale')\n"}, [], False, True),
+    ],
+    ids=["unused", "alias", "method", "namesake", "test", "script", "export", "registered", "value", "by name"],
+)
+def test_who_calls_a_function(tmp_path, files, names, is_entry, unknown):
+    project = write_project(tmp_path, {"ops.py": "def scale(x):\n    return x\n", **files})
+    [definition] = definitions(project.source(tmp_path / "ops.py").chunks[0])
+    callers = callers_of(Imports(project), definition)
+    assert [each.node.name for each in callers.functions()] == names
+    assert (callers.is_entry, callers.unknown) == (is_entry, unknown)
+
+
+def test_a_file_leads_to_the_launchers_that_it_bears_on(tmp_path):
+    files = {
+        "device.py": program("@triton.jit\ndef kernel(p):\n    pass\n"),
+        "host.py": "from device import kernel\nfrom sizes import block\ndef run(x):\n    kernel[(block(),)](x)\n",
+        "sizes.py": "def block():\n    return 4\n",
+        "model.py": "from host import run\ndef layer(x):\n    return run(x)\n",
+        "apart.py": "def other():\n    pass\n",
+    }
+    project = write_project(tmp_path, files)
+    leading = [name for name in files if tmp_path / "host.py" in anchors_for(project, tmp_path / name)]
+    assert leading == ["device.py", "host.py", "sizes.py", "model.py"]
