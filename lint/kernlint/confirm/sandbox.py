@@ -31,10 +31,10 @@ class Limits:
 
 
 def require_extra() -> None:
+    if not sys.platform.startswith("linux"):
+        raise UsageError("confirm runs only on Linux")
     if missing := [name for name in _EXTRA if find_spec(name) is None]:
         raise UsageError(f"confirm needs {', '.join(missing)}: install with `pip install 'kernlint[confirm]'`")
-    if not hasattr(os, "fork"):
-        raise UsageError("confirm needs an operating system with `fork`, such as Linux")
 
 
 class Sandbox:

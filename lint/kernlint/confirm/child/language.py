@@ -22,6 +22,7 @@ def install() -> None:
     builder = interpreter.interpreter_builder
     builder.options = dataclasses.replace(builder.options, sanitize_overflow=False)
     interpreter.InterpretedFunction.__call__ = _call
+    tl.tensor.__index__ = lambda self: int(self.handle.data.item())  # Triton 3.6's own fails with a recent NumPy
     block_pointers.install()
     libdevice.install()
     # A loop is told from an unrolled one by which of the two it calls.

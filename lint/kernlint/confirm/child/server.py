@@ -40,7 +40,10 @@ def _prepare() -> None:
 
     for module in (device, language, launching, strides):
         module.install()
-    importlib.import_module("kernlint.confirm.child.replay")
+    # What each fork would otherwise import by itself. Triton wants the last as soon as it meets a tensor.
+    for name in ("kernlint.confirm.child.replay", "numpy.ma", "triton.experimental.gluon.nvidia.hopper"):
+        with contextlib.suppress(ModuleNotFoundError):
+            importlib.import_module(name)
     gc.freeze()  # A collection in a fork would otherwise copy every page.
 
 
