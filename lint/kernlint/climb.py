@@ -136,7 +136,8 @@ class Climb:
                     launch.own = each.launch.own or each.launch
                     work[each.rule.name, launch] = replace(each, launch=launch)
         self._visit(chain, run, list(work.values()))
-        return True
+        # A caller that the solver could make nothing of has guaranteed nothing.
+        return not any(each.places and each.launch.body.solver.gave_up for each in work.values())
 
     def _check(self, item: _Open) -> list[Finding]:
         found = self.findings.check(item.rule, item.launch)

@@ -100,7 +100,10 @@ def condition(m: Machine, op: str, a: Value, b: Value) -> Cond:
         x, y = (unmarked(as_term(m, as_tile(m, each))) for each in (a, b))
         if op == "==" and y is ZERO and isinstance(x.atom, Var) and x.kinds in (Kind.INPUT, Kind.OPAQUE):
             x.atom.allow_zero()
-        return _TERMS.get(op, same)(x, y)
+        cond = _TERMS.get(op, same)(x, y)
+        if cond.kinds == Kind.OPAQUE and not any(var.sources or var.name for var in cond.vars):
+            return m.memo.setdefault(cond, m.flag("?"))  # type: ignore[no-any-return]  # About the machine, not the input.
+        return cond
     key = (op, a, b) if is_key(a) and is_key(b) else object()
     floats = float in (type(a), type(b)) and not any(type(each) is Tile and each.args for each in (a, b))
     data = floats or Tensor in (type(a), type(b))

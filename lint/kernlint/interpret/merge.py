@@ -29,7 +29,7 @@ from kernlint.symbolic.tile import Tile
 
 #: A value with more alternatives than this becomes opaque.
 _MOST_ALTERNATIVES = 12
-_HEAVIEST = 3000
+_HEAVIEST = 200_000
 _NUMBERS = (int, bool, float, Tile)
 
 

@@ -38,7 +38,9 @@ def require(m: Machine, cond: Cond, *, of_shape: bool = False) -> None:
     assert m.device
     if cond is not TRUE and cond is not FALSE and not cond.kinds & Kind.DEVICE:
         compiled = all_of(each for each in m.path if not each.kinds & Kind.DEVICE)
-        (m.device.body.shapes if of_shape else m.device.body.facts).append(~compiled | cond)
+        known = m.device.body.shapes if of_shape else m.device.body.facts
+        if cond not in known:
+            known.append(~compiled | cond)
 
 
 def record(m: Machine, tile: Tile) -> Tile:

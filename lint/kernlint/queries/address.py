@@ -90,7 +90,7 @@ def last_offset(tensor: Tensor) -> Term:
     return total
 
 
-def _data_free_choices(*exprs: Expr) -> Iterator[Cond]:
+def data_free_choices(*exprs: Expr) -> Iterator[Cond]:
     for op in operations(*exprs):
         if op.name == "ite" and op.kinds & Kind.DATA and not op.args[0].kinds & Kind.DEVICE:
             cond, then, otherwise = op.args
@@ -105,7 +105,7 @@ class Plain:
         self.launch, self.access = launch, access
         flags = TRUE
         if (access.offset.kinds | access.guard.kinds) & Kind.DATA:
-            for cond in _data_free_choices(access.offset, access.guard):
+            for cond in data_free_choices(access.offset, access.guard):
                 flags = flags if ~cond in (flags & access.path).conjuncts else flags & cond
         uniform = [each for each in access.path.conjuncts if not each.kinds & Kind.DEVICE]
         self.narrow = Assuming([flags, *uniform])

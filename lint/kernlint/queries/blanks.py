@@ -12,7 +12,7 @@ from kernlint.queries.limits import upper_bounds
 from kernlint.symbolic.logic import TRUE, Cond, all_of, any_of, at_most, comparisons, nonnegative
 from kernlint.symbolic.rewrite import unmarked
 from kernlint.symbolic.solve import Model
-from kernlint.symbolic.terms import Kind
+from kernlint.symbolic.terms import Kind, Var
 from kernlint.trace import Access, Launch
 
 
@@ -61,6 +61,8 @@ def _skipped(launch: Launch, own: list[Access]) -> Blank | None:
     if chosen is TRUE or chosen.kinds & (Kind.WILD | Kind.COUNTER) or not moving or not moving <= first.offset.vars:
         return None
     offset = unmarked(first.offset)
+    if any(atom.kinds & Kind.VARYING and not isinstance(atom, Var) for atom in offset.atoms):
+        return None  # Several lanes share an element, and one of them is enough.
     inside = nonnegative(offset) & at_most(offset, last_offset(first.tensor))
     if not chosen.kinds & Kind.DEVICE or any(not each.kinds & Kind.DEVICE for each in comparisons(chosen)):
         return None

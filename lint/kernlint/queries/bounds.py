@@ -37,7 +37,7 @@ class Overrun:
     #: What the index reaches or passes. None when it goes below zero.
     size: Term | None
     model: Model
-    #: The dimension, if the size is the tensor's own.
+    #: The dimension, if the size is the tensor's own: -1 for its number of elements.
     dim: int | None = None
     sibling: Access | None = None
     #: The step between neighbours along the index, if the size is not the tensor's own.
@@ -157,8 +157,11 @@ class _Check:
                     yield Overrun(self.access, index, None, model, assumed=is_tested)
 
     def _past_own_size(self, index: Index) -> Iterator[Overrun]:
-        size = self.tensor.sizes[index.dim]
-        sizes, reach = free_sizes(size), free_sizes(index.term)
+        size, reach = self.tensor.sizes[index.dim], free_sizes(index.term)
+        dim = index.dim
+        if index.term is self.offset and len(self.tensor.sizes) > 1 and free_sizes(self.tensor.numel) <= reach:
+            size, dim = self.tensor.numel, -1  # One index runs over all elements.
+        sizes = free_sizes(size)
         direct = {var for var in index.term.atoms if isinstance(var, Var) and var in reach}
         unread = any(var.kinds == Kind.OPAQUE and not var.is_block for var in cone(size.vars | index.term.vars))
         cone_has_inputs = any(var.kinds & (Kind.SIZE | Kind.INPUT) for var in cone(index.term.vars))
@@ -167,7 +170,10 @@ class _Check:
         if (
             index.term.kinds & Kind.DATA
             or size.kinds & Kind.DATA
-            or not (is_related or (is_fresh and is_pedantic(self.launch)))
+            or not (
+                is_related
+                or (is_fresh and not unread and sizes <= tied_sizes(self.launch) and is_pedantic(self.launch))
+            )
         ):
             return
         if not is_fresh and (large := AtScale(1 << 20)).reach(index.term) > 1.5 * large.reach(size) and size.vars:
@@ -179,7 +185,7 @@ class _Check:
             if self.offset.kinds & Kind.DATA or not outer_known:
                 return
             goal &= less(self.usual(last_offset(self.tensor)), self.offset)
-        self.decided |= index.term.vars
+        self.decided |= index.term.vars if is_related else set()
         sibling = self._sibling(index.term, size)
         bounds = free_sizes(*self._own_bounds(index.term)) - sizes
         # A mask against another size is a slip if that size belongs to another index, and a sibling has the right one.
@@ -193,9 +199,7 @@ class _Check:
         if is_promise and not is_pedantic(self.launch):
             self.doubt = _NO_SIZE
         elif model := self._ask(goal, size):
-            yield Overrun(
-                self.access, index.term, size, model, index.dim, sibling, assumed=is_promise or not is_related
-            )
+            yield Overrun(self.access, index.term, size, model, dim, sibling, assumed=is_promise or not is_related)
 
     def _is_ranged_by_others(self, index: Term, sizes: set[Var]) -> bool:
         """Whether some part of the index runs over a size that the tensor's has nothing to do with."""

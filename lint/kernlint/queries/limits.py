@@ -118,7 +118,12 @@ def _along(plain: Plain, limit: Limit) -> Iterator[Bounded]:
                 counts = rounded_up(var) if var.kinds & (Kind.COUNTER | Kind.PROGRAM) else None
                 if counts and counts[0] is limit.size and _holds(plain.offset, var.term * counts[1] * stride):
                     index = index + var.term * counts[1]
-            yield Bounded(index, limit.size, stride, limit.access)
+            rest = plain.offset - index * stride
+            is_in_other_blocks = any(
+                rest.split(var.term * axis.extent * stride)[0] is ONE for var in rest.vars if var.kinds == Kind.COUNTER
+            )
+            if lane not in rest.vars and not (is_in_other_blocks and limit.head is ZERO):
+                yield Bounded(index, limit.size, stride, limit.access)
 
 
 def _within_block(plain: Plain, limit: Limit) -> Iterator[Bounded]:
@@ -127,7 +132,13 @@ def _within_block(plain: Plain, limit: Limit) -> Iterator[Bounded]:
     if blocks.isdisjoint(plain.offset.vars):
         return
     other_lanes = {lane for axis, lane in lanes_in(plain.access) if axis is not limit.axis}
-    for stride in _steps(plain.launch).get(limit.axis, ()):
+    own = (
+        plain.usual_offset.split(polynomial({m: f}))[0] for m, f in limit.head.parts.items() if not blocks.isdisjoint(m)
+    )
+    row_sizes = [
+        each for each in own if each.kinds & Kind.SIZE and not each.kinds & Kind.DEVICE and len(each.parts) == 1
+    ]
+    for stride in (*_steps(plain.launch).get(limit.axis, ()), *row_sizes):
         within = {}
         for monomial, factor in plain.usual_offset.split(stride)[0].parts.items():
             is_clamped = (

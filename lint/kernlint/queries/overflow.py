@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
-from kernlint.queries.address import as_contiguous, last_offset, layout_variables
+from kernlint.queries.address import as_contiguous, data_free_choices, last_offset, layout_variables
 from kernlint.queries.bounds import tied_sizes
 from kernlint.queries.examples import reaching
 from kernlint.queries.graph import ancestors, operands, plain
@@ -14,7 +14,7 @@ from kernlint.queries.limits import rounded_up
 from kernlint.queries.scale import SCALE, AtScale, reaches
 from kernlint.symbolic import dtypes, terms
 from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, at_most, equal, less
-from kernlint.symbolic.rewrite import operations, unmarked
+from kernlint.symbolic.rewrite import Assuming, operations, unmarked
 from kernlint.symbolic.solve import Model
 from kernlint.symbolic.terms import Kind, Term, cone, const
 from kernlint.symbolic.tile import Tile
@@ -120,6 +120,12 @@ def _is_scaled_data(term: Term) -> bool:
 
 
 def wraps(launch: Launch, product: Product) -> Model | None:
+    flags = all_of(data_free_choices(product.term))
+    plainer = replace(product, term=Assuming([flags])(product.term), narrow=product.narrow & flags)
+    return (flags is not TRUE and _wraps(launch, plainer)) or _wraps(launch, product) or None
+
+
+def _wraps(launch: Launch, product: Product) -> Model | None:
     """The smallest sizes, all about equal, at which the product passes 2^31 while its factors do not."""
     tensor, term, final = product.access.tensor, product.term, launch.body.final
     size = next((1 << bits for bits in range(1, 33) if AtScale(1 << bits).reach(term) >= _WRAP), None)

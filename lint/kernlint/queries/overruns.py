@@ -48,7 +48,7 @@ def _when(launch: Launch, overrun: Overrun) -> str:
 def _witness(launch: Launch, overrun: Overrun) -> Witness:
     access, model, size = overrun.access, overrun.model, overrun.size
     verb = "writes" if access.writes else "reads"
-    axis = f" on dimension {overrun.dim}" if overrun.dim is not None and len(access.tensor.sizes) > 1 else ""
+    axis = f" on dimension {overrun.dim}" if overrun.dim not in (None, -1) and len(access.tensor.sizes) > 1 else ""
     outcome = f"{program_of(launch, model, access)} {verb} index {model(overrun.index)}"
     outcome += "" if size is None else f" of {model(size)}{axis}"
     about = [size or overrun.index, overrun.index, access.guard]

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from kernlint.queries.graph import constant_of, operands
+from kernlint.queries.graph import constant_of, operands, plain
 from kernlint.queries.limits import upper_bounds
 from kernlint.symbolic.logic import TRUE, Cond, all_of, less
 from kernlint.symbolic.terms import ONE, Kind, Term
@@ -129,7 +129,7 @@ class Filler:
         if tile.cond is not None and (holds := self._holds(tile, position)) is not None:
             return Fill(float(holds), True)
         if _axis_at(tile, position) is None and tile.op != "carried":
-            return DATA
+            return None if plain(tile).op == "opaque" else DATA
         if tile.op == "load":
             return self._loaded(tile, position)
         if tile.op == "where":

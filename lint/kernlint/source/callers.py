@@ -101,6 +101,7 @@ def _callers(imports: Imports, chunk: Chunk, name: str, suffix: str) -> Callers:
     del callers.references[_MOST_CALLERS:]
     is_public = not name.startswith("_") and (listed or not _INTERNAL.search(name))
     callers.is_entry = registered or (is_public and not callers.references and not callers.unknown)
+    callers.unknown |= is_public and not callers.is_entry and _is_exported(imports, place)
     return callers
 
 
@@ -122,3 +123,11 @@ def may_hold_evidence(imports: Imports, chunk: Chunk, depth: int) -> bool:
     callers = callers_of_chunk(imports, chunk)
     above = (may_hold_evidence(imports, each.chunk, depth - 1) for each in callers.references if depth > 0)
     return callers.is_entry or any(above)
+
+
+def _is_exported(imports: Imports, place: Place) -> bool:
+    """Whether a package offers the name to its users, who need not go through the project's own callers."""
+    name = place.name or ""
+    packages = [path for path in imports.project.mentions(name) if path.name == "__init__.py" and path != place.path]
+    listed = (path for path in packages if re.search(rf"""["']{name}["']""", imports.project.source(path).text))
+    return any(place in imports.places(path, name) for path in listed)

@@ -103,6 +103,10 @@ class _Search:
         """Where each comparison would tip, were it linear in the variable."""
         for comparison in (each for cond in checks for each in comparisons(cond) if var in each.vars):
             try:
+                if (remainder := comparison.term.op("mod")) and comparison.op == "==":
+                    divisor = remainder.args[1]
+                    yield 1 if var in divisor.vars else Evaluator(self.values).term(divisor)
+                    continue
                 self.values[var] = 1
                 first = Evaluator(self.values).term(comparison.term)
                 self.values[var] = 2

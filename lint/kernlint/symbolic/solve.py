@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from kernlint.symbolic import smt
 from kernlint.symbolic.evaluate import Evaluator
@@ -17,6 +18,7 @@ from kernlint.symbolic.trust import Avoidance, DataAsVariables, samples
 _GUESSES = 400
 _RAGGED = (20, 100, 16, 64, 128, 300, 5, 512, 1100, 2, 2048, 5000, 70_000, 5_000_000)
 _SMALL = (2, 3, 16, 4, 64, 20, 128, 1, 256, 32, 8, 1024, 300, 5000, 70_000, 5_000_000)
+_ALIKE = (20, 64, 300)
 _DATA = (0, 1, 2, 20, -1, 100)
 _FREE = Kind.SIZE | Kind.INPUT
 
@@ -74,6 +76,8 @@ class Solver:
     def __init__(self, facts: Iterable[Cond]) -> None:
         self.facts = all_of(map(unmarked, facts))
         self._data = DataAsVariables()
+        #: How often z3 ran out of resources.
+        self.gave_up = 0
         self._answers: dict[object, dict[Atom, int] | NoModel] = {}
 
     def find(self, question: Question) -> Model | NoModel:
@@ -120,6 +124,7 @@ class Solver:
                 self._answers[key] = _search(conds, variables, question if about else Question(TRUE))
             answer = self._answers[key]
             if isinstance(answer, NoModel):
+                self.gave_up += answer is NoModel.TOO_HARD and (question.thorough or not about)
                 return answer
             values.update(answer)
         return values
@@ -160,7 +165,13 @@ def _search(conds: list[Cond], variables: set[Var], question: Question) -> dict[
     def guesses(var: Var) -> Sequence[int]:
         return question.guesses.get(var) or usual_values(var, question.ragged)
 
+    def alike(size: int, var: Var) -> Sequence[int]:
+        return (size,) if var.kinds & _FREE and var not in question.guesses and not var.is_block else guesses(var)
+
     values = probe(conds, ordered, guesses, _GUESSES + 2 * len(ordered))
+    # Sizes that must be equal, or divide each other, are so when all have one value.
+    for size in _ALIKE if values is None and sum(bool(var.kinds & _FREE) for var in ordered) > 2 else ():
+        values = values or probe(conds, ordered, partial(alike, size), _GUESSES // 4 + 2 * len(ordered))
     if values is not None or not question.thorough:
         return NoModel.TOO_HARD if values is None else values
     answer = smt.check(conds, ordered)
