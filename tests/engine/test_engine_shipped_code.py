@@ -14,6 +14,7 @@ BREAKS = {
         ("store mask", "element_ty), mask=mask)", "element_ty))", "unmasked-store"),
         ("row bound", "(offs_m < n_rows) & (offs_n < n_cols)", "offs_n < n_cols", "incomplete-mask"),
         ("strides", "offs_m * stride_xm + offs_n * stride_xn", "offs_m * n_cols + offs_n", "assumes-contiguous"),
+        ("widening", ".to(tl.int64)", "", "offset-overflow"),
         ("sigmoid", "x * tl.sigmoid(x)", "x / (1 + tl.exp(-x))", "manual-sigmoid"),
     ],
     "add_layer_norm": [
@@ -48,6 +49,8 @@ BREAKS = {
         ("head bound", "mask_g[:, None] & mask_d", "mask_d", "incomplete-mask"),
         ("padding", 'mask=mask_s, other=float("-inf")', "mask=mask_s, other=0.0", "masked-lane-leak"),
         ("layout", "lengths.contiguous()", "lengths", "assumes-contiguous"),
+        ("page widening", "stride_tp).to(tl.int64)", "stride_tp)", "offset-overflow"),
+        ("lane widening", "other=0).to(tl.int64)", "other=0)", "offset-overflow"),
     ],
     "device": [
         ("query", '.get("multiprocessor_count", FALLBACK_CORES)', '["num_vectorcore"]', "unguarded-device-query"),
