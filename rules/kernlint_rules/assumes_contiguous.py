@@ -96,7 +96,7 @@ def _finding(launch: Launch, evidence: Evidence, group: list[Case]) -> Finding:
         related=[
             *((each.misread.access.argument.node, "the same for this tensor") for each in group[1:]),
             *related,
-            (step and step.node, "its strides come from here"),
+            (step.node if step else None, "its strides come from here"),
         ],
         witness=_witness(launch, first.misread),
         help=f"pass `{name}.contiguous()`, or pass its strides"

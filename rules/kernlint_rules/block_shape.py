@@ -49,16 +49,17 @@ def block_shape(launch: Launch) -> Iterator[Finding]:
     ```
 
     ## Not reported
-    Anything on a back end that allows other extents: set `target = "ascend"`. A kernel in a file or folder named for such hardware (`ascend`, `npu`, `cambricon`, `mlu`, `kunlunxin`) counts as one.
+    Anything on a back end that allows other extents: set `target = "ascend"`. A kernel in a file or
+    folder named for such hardware (`ascend`, `npu`, `cambricon`, `mlu`, `kunlunxin`) counts as one.
     """
     causes: dict[tuple[object, str], list[BadShape]] = {}
     for each in bad_shapes(launch):
         causes.setdefault((each.extent, each.problem), []).append(each)
     for first, *others in causes.values():
         extent = quoted(launch, first.extent, "the extent")
-        example = first.model and witness(
-            launch, first.model, [first.extent], f"the extent is {first.model(first.extent)}", kind="launch"
-        )
+        model, example = first.model, None
+        if model:
+            example = witness(launch, model, [first.extent], f"the extent is {model(first.extent)}", kind="launch")
         yield finding(
             "error" if first.is_certain else "warning",
             first.node,

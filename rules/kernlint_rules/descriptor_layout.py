@@ -54,10 +54,11 @@ def descriptor_layout(launch: Launch) -> Iterator[Finding]:
     for flaw, *others in groups.values():
         descriptor = flaw.descriptor
         name = descriptor.tensor.storage.name or "the tensor"
+        lack = "it does not have" if flaw.always else "nothing checks"
         yield finding(
             "error" if flaw.always else "warning",
             descriptor.node,
-            f"the descriptor over `{name}` needs {flaw.need}, which {'it does not have' if flaw.always else 'nothing checks'}",
+            f"the descriptor over `{name}` needs {flaw.need}, which {lack}",
             related=[
                 *((each.descriptor.node, "the same here") for each in others),
                 (launch.node and launch.node.func, "launched here"),

@@ -55,7 +55,8 @@ def low_precision(launch: Launch) -> Iterator[Finding]:
     ```
 
     ## Not reported
-    What Triton promotes by itself (`max`, `min`, division, `dot`), a sum with a wide `dtype=`, and sums of fewer than 16 terms.
+    What Triton promotes by itself (`max`, `min`, division, `dot`), a sum with a wide `dtype=`, and sums of fewer
+    than 16 terms.
     """
     for operation in launch.body.operations:
         tile, node = operation.tile, _sum_node(operation.tile)
@@ -66,7 +67,7 @@ def low_precision(launch: Launch) -> Iterator[Finding]:
             continue
         if model := reaching(launch, operation.path, narrow, thorough=False):
             name = dtypes.NAMES[model(tile.dtype)]
-            sources = ancestors(tile, lambda each: each is tile or each.op not in ("cast", "sum"))
+            sources = _summed(tile)
             yield warning(
                 node,
                 f"this sum is kept in {name}"
@@ -91,3 +92,7 @@ def _sum_node(tile: Tile) -> n.Node | None:
     end = plain(tile.args[1])
     is_long = loop.counter.high >= _MANY - 1
     return end.node if is_long and end.op == "+" and any(plain(each) is top for each in end.args) else None
+
+
+def _summed(total: Tile) -> Iterator[Tile]:
+    return ancestors(total, lambda each: each is total or each.op not in ("cast", "sum"))

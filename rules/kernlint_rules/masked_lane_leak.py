@@ -83,7 +83,7 @@ def masked_lane_leak(launch: Launch) -> Iterator[Finding]:
                 f"padding lanes reach this `{op}` holding {held}",
                 related=[
                     (first.pad.load.node, "padded here"),
-                    (fill.overflow and fill.overflow.node, "padding goes through this exponential"),
+                    (fill.overflow.node if fill.overflow else None, "padding goes through this exponential"),
                     *((each.node, "no `other=`") for each in loads if each.args[1].vars),
                     *((each.reduction.node, "the same here") for each in others),
                 ],
@@ -101,5 +101,5 @@ def _neutral_fill(leak: Leak) -> Fix | None:
     if load.args[0].op == "block" or (load.term and not math.isfinite(neutral) and load.args[2]):
         return None
     text = f"{neutral}" if math.isfinite(neutral) else f'float("{neutral}")'
-    old = next((each.value for each in load.node.keywords if each.name == "other"), (load.node.args[2:] or [None])[0])
+    old = next(iter([*load.node.args[2:3], *(each.value for each in load.node.keywords if each.name == "other")]), None)
     return Fix(False, (replacing(old, text) if old else with_keywords(load.node, {"other": text}),))

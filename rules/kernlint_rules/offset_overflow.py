@@ -85,7 +85,7 @@ def offset_overflow(launch: Launch) -> Iterator[Finding]:
                 label="32-bit product",
                 related=[
                     *((each.tile.node, "the same here") for each, _, _ in found[1:]),
-                    (proof and proof.node, "32 bits here" if sign is Sign.NARROW_TABLE else "widened here"),
+                    (proof.node if proof else None, "32 bits here" if sign is Sign.NARROW_TABLE else "widened here"),
                     *((each.access.node, "used here") for each, _, _ in found),
                 ],
                 witness=witness(

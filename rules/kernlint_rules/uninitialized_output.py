@@ -74,6 +74,10 @@ def uninitialized_output(launch: Launch) -> Iterator[Finding]:
             ],
             witness=witness(launch, blank.model, [access.offset], outcome, kind="unwritten", access=access),
             help="allocate zeros",
-            fix=maker and Fix(False, (replacing(maker, maker.text.removesuffix(maker.attr) + _ZEROED[maker.attr]),)),
+            fix=_zeroing(maker) if maker else None,
             pedantic=blank.assumed,
         )
+
+
+def _zeroing(maker: n.Attribute) -> Fix:
+    return Fix(False, (replacing(maker, maker.text.removesuffix(maker.attr) + _ZEROED[maker.attr]),))

@@ -52,7 +52,7 @@ def write_race(launch: Launch) -> Iterator[Finding]:
             label=f"the address ignores {coordinate}",
             related=[
                 *((each.store.node, "the same here") for each in others),
-                (first.reads and first.reads.node, "loaded here"),
+                (first.reads.node if first.reads else None, "loaded here"),
                 (launch.grid_node, "launched over this grid"),
             ],
             witness=clash_witness(launch, first),

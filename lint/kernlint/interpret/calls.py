@@ -46,11 +46,11 @@ _HELPER_LINES = 80
 MOST_FRAMES = 40
 
 
-def call(m: Machine, function: Value, c: Arguments) -> Value:
+def call(m: Machine, function: Value, c: Arguments, /) -> Value:
     kind = type(function)
-    if m.options.contiguous_functions and isinstance(c.node, n.Call) and kind not in (Choice, Builtin):
-        if is_listed(n.dotted(c.node.func), m.options.contiguous_functions):
-            return _guarantees_contiguity(m, c)
+    listed = m.options.contiguous_functions if kind not in (Choice, Builtin) else ()
+    if listed and isinstance(c.node, n.Call) and is_listed(n.dotted(c.node.func), listed):
+        return _guarantees_contiguity(m, c)
     if kind is External:
         return _call_external(m, canonical(function.name), c)
     if kind is Builtin:
@@ -227,6 +227,7 @@ def _mark_returned(value: Value) -> None:
 def _bind(m: Machine, node: n.Function, c: Arguments, names: dict[str, Value]) -> None:
     positional, keywords = c.positional[: c.blind_from], dict(c.keywords)
     is_blind = c.blind_from is not None
+    value: Value
     for parameter in node.parameters:
         if parameter.kind == "*":
             value, positional = List(positional, m.path, exact=False) if is_blind else tuple(positional), []

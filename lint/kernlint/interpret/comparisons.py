@@ -107,8 +107,8 @@ def condition(m: Machine, op: str, a: Value, b: Value) -> Cond:
     key = (op, a, b) if is_key(a) and is_key(b) else object()
     floats = float in (type(a), type(b)) and not any(type(each) is Tile and each.args for each in (a, b))
     data = floats or Tensor in (type(a), type(b))
-    cond = m.memo.setdefault(key, m.flag("?", frozenset() if data else sources_of([a, b])))
-    return cond
+    flag: Cond = m.memo.setdefault(key, m.flag("?", frozenset() if data else sources_of([a, b])))
+    return flag
 
 
 def _is_integer(value: Value) -> bool:
@@ -167,7 +167,7 @@ def _equal_sequences(m: Machine, a: Value, b: Value) -> Cond | None:
     if type(b) is Dims:
         rank, terms = b.tensor.rank, b.tensor.strides if b.strides else b.tensor.sizes
     else:
-        rank, terms = const(len(b)), [unmarked(as_term(m, each)) for each in b]
+        rank, terms = const(len(b)), tuple(unmarked(as_term(m, each)) for each in b)
     return all_of([equal(a.tensor.rank, rank), *(equal(x, y) for x, y in zip(own, terms, strict=False))])
 
 

@@ -122,7 +122,7 @@ def _on_device(m: Machine, device: Device, node: n.For, numbers: Range) -> None:
         turn = ZERO if turns.high == 1 and turns.low == 1 else counter.term
         loop, value = Loop(node, counter), start + turn * step
     ends = [as_tile(m, each) for each in (numbers.start, numbers.stop, numbers.step)]
-    dtype = reduce(dtypes.promoted, (each.dtype for each in ends), dtypes.INT32)
+    dtype = reduce(dtypes.promoted, [dtypes.INT32, *(each.dtype for each in ends)])
     is_static = isinstance(node.source, n.Call) and n.dotted(node.source.func).endswith("static_range")
     index = Tile("counter", (), node.target, term=value, dtype=dtype, runtime=not is_static)
     _once(m, device, loop, turn, turns, partial(assign, m, node.target, index))
@@ -220,8 +220,9 @@ def _solve(m: Machine, loop: Loop, turn: Term, turns: Term | None, carried: _Car
     body.carried[last] = top.vars | end.vars | (turns.vars if turns else frozenset())
     if loop.program:
         body.carried[last] |= {loop.program}
-    term, cond = top.term and end.term and top.term + last.term - change.term, top.cond and is_nonzero(last.term)
+    after = top.term + last.term - change.term if top.term and end.term else None
+    cond = is_nonzero(last.term) if top.cond else None
     dtype = dtypes.promoted(top.dtype, end.dtype)
-    result = Tile("carried", top.args, top.node, term=term, cond=cond, axes=end.axes, dtype=dtype, base=top.base)
+    result = Tile("carried", top.args, top.node, term=after, cond=cond, axes=end.axes, dtype=dtype, base=top.base)
     result.vars, result.detail, result.runtime = result.vars | {last}, (top, loop), True
     return record(m, result)

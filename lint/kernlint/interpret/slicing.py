@@ -1,4 +1,4 @@
-"""Cuts a caller down to what can matter to one of its calls. Callers are long, and most of each is about other things."""
+"""Cuts a caller down to what can matter to one of its calls. Most of a caller is about other things."""
 
 from __future__ import annotations
 

@@ -39,15 +39,16 @@ def blanks(launch: Launch) -> Iterator[Blank]:
 
 def _read_first(launch: Launch, own: list[Access]) -> Blank | None:
     first = own[0]
-    updates = [each for each in own if each.kind == "store" and each.value and first.result in ancestors(each.value)]
-    if any(each.kind == "store" and each not in updates for each in own) or first.kind == "atomic_xchg":
+    stores = [each for each in own if each.kind == "store"]
+    updates = [each for each in stores if each.value and first.result and first.result in ancestors(each.value)]
+    if len(updates) < len(stores) or first.kind == "atomic_xchg":
         return None
     if first.kind == "store" or (first.kind == "load" and not updates) or launch.in_loop:
         return None  # A buffer that is only read may be a placeholder for an argument that a flag turns off.
     if first.path.kinds & Kind.COUNTER or any(each.path is not first.path for each in updates):
         return None
     model = reaching(launch, first.guard, subject=frozenset(first.guard.vars), thorough=False)
-    return model and Blank(first, model, True)
+    return Blank(first, model, True) if model else None
 
 
 def _skipped(launch: Launch, own: list[Access]) -> Blank | None:
@@ -67,7 +68,7 @@ def _skipped(launch: Launch, own: list[Access]) -> Blank | None:
     if not chosen.kinds & Kind.DEVICE or any(not each.kinds & Kind.DEVICE for each in comparisons(chosen)):
         return None
     model = reaching(launch, all_of(shared) & inside, ~chosen, chooses_data=True, thorough=False)
-    return model and Blank(first, model, False, not all(map(_is_a_choice, comparisons(chosen))))
+    return Blank(first, model, False, not all(map(_is_a_choice, comparisons(chosen)))) if model else None
 
 
 def _is_bound(cond: Cond) -> bool:

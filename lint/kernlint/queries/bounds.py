@@ -159,7 +159,8 @@ class _Check:
     def _past_own_size(self, index: Index) -> Iterator[Overrun]:
         size, reach = self.tensor.sizes[index.dim], free_sizes(index.term)
         dim = index.dim
-        if index.term is self.offset and len(self.tensor.sizes) > 1 and free_sizes(self.tensor.numel) <= reach:
+        is_flat = not index.is_marked and unmarked(index.term) is self.offset and len(self.tensor.sizes) > 1
+        if is_flat and free_sizes(self.tensor.numel) <= reach:
             size, dim = self.tensor.numel, -1  # One index runs over all elements.
         sizes = free_sizes(size)
         direct = {var for var in index.term.atoms if isinstance(var, Var) and var in reach}
@@ -167,14 +168,8 @@ class _Check:
         cone_has_inputs = any(var.kinds & (Kind.SIZE | Kind.INPUT) for var in cone(index.term.vars))
         is_related = not unread and ((sizes <= reach and direct <= sizes) if sizes else not cone_has_inputs)
         is_fresh = self.tensor.storage.origin is Origin.FRESH
-        if (
-            index.term.kinds & Kind.DATA
-            or size.kinds & Kind.DATA
-            or not (
-                is_related
-                or (is_fresh and not unread and sizes <= tied_sizes(self.launch) and is_pedantic(self.launch))
-            )
-        ):
+        is_suspect = is_fresh and is_pedantic(self.launch) and sizes <= tied_sizes(self.launch)
+        if (index.term.kinds | size.kinds) & Kind.DATA or not (is_related or is_suspect):
             return
         if not is_fresh and (large := AtScale(1 << 20)).reach(index.term) > 1.5 * large.reach(size) and size.vars:
             return  # More than rounding: the tensor has dimensions that the launcher never asks about.

@@ -52,9 +52,9 @@ def values_of(launch: Launch, model: Model, about: Iterable[Term | Cond]) -> dic
         if var.kinds & _SHOWN and var in model.values and (name := name_of(launch, var.term)):
             values[name] = model(var.term)
     for name, value in launch.body.parameters.items():
-        expr = (value.cond or value.term) if type(value) is Tile and not value.base and not value.runtime else None
-        if expr is not None and expr.kinds & Kind.CHOICE and not expr.vars.isdisjoint(variables):
-            values[name] = model(expr) if isinstance(expr, Term) else int(model.holds(expr))
+        fixed = (value.cond or value.term) if type(value) is Tile and not value.base and not value.runtime else None
+        if fixed is not None and fixed.kinds & Kind.CHOICE and not fixed.vars.isdisjoint(variables):
+            values[name] = model(fixed) if isinstance(fixed, Term) else int(model.holds(fixed))
     return dict(list(values.items())[:_MOST_VALUES])
 
 

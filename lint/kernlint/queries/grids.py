@@ -53,9 +53,8 @@ def _ranges(plain: Plain) -> Iterator[tuple[Term, Term, bool]]:
     own = {each.term: tensor.sizes[each.dim] for each in axes if tensor.storage.origin is Origin.FRESH}
     # A mask against another size than the buffer's own is a fault of the mask.
     yield from ((index, size, True) for index, size in bounds if size in (own.get(index, size), tensor.numel))
-    if not bounds and tensor.storage.origin is Origin.FRESH and tensor.layout is ZERO:
-        if len(axes) == 1:
-            yield unmarked(plain.offset), tensor.numel, False
+    if not bounds and tensor.storage.origin is Origin.FRESH and tensor.layout is ZERO and len(axes) == 1:
+        yield unmarked(plain.offset), tensor.numel, False
 
 
 def _gap(plain: Plain, index: Term, size: Term, masked: bool) -> Gap | None:
@@ -77,9 +76,9 @@ def _gap(plain: Plain, index: Term, size: Term, masked: bool) -> Gap | None:
     launched = all_of(less(ZERO, extent) for extent in launch.body.grid or (ONE,))
     goal = less(covered, size)
     guard = uniform & launched & conventions(launch, goal)
-    tries = ((20, 300, 2, 100), (300, 5000, 2), (1 << 20 | 1, 1 << 26 | 1, 2, 1))
+    tries = ((20, 300, 2, 100), (21, 301, 3, 101), (301, 5001, 3), (1 << 20 | 1, 1 << 26 | 1, 2, 1))
     models = (
         reaching(launch, guard, goal, guesses=dict.fromkeys(free_sizes(goal), each), thorough=False) for each in tries
     )
     model = next(filter(None, models), None)
-    return model and Gap(plain.access, covered, size, model, masked)
+    return Gap(plain.access, covered, size, model, masked) if model else None

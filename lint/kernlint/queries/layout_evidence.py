@@ -74,7 +74,8 @@ def cases(launch: Launch) -> Iterator[Case]:
         plains = suspects(launch).get(name, []) if worth else []
         found = [(evidence, plain) for plain in plains if (evidence := _evidence(launch, name, plain.access.tensor))]
         tried = {(evidence, plain.offset, plain.access.tensor.strides): plain for evidence, plain in reversed(found)}
-        for (evidence, *_), plain in sorted(reversed(tried.items()), key=lambda each: each[0][0].value)[:4]:
+        latest_first = reversed(tried.items())
+        for (evidence, *_), plain in sorted(latest_first, key=lambda each: each[0][0].value)[:4]:
             order = (Layout.EXPANDED, Layout.TRANSPOSED, Layout.STEPPED) if evidence is Evidence.GRADIENT else None
             if wrong := misread(plain, order) if order else misread(plain):
                 yield Case(evidence, wrong, [each.access for each in plains], _can_copy(launch, plain))

@@ -83,10 +83,10 @@ def _sum(launch: Launch, access: Access, index: Term) -> str | None:
 
 def _comparison(launch: Launch, overrun: Overrun) -> str | None:
     access = overrun.access
-    for name, value in access.scope.items() if overrun.size else ():
-        if type(value) is Tile and value.cond and overrun.size:
-            if launch.body.final(value.cond) is less(overrun.index, overrun.size):
-                return name
+    wanted = less(overrun.index, overrun.size) if overrun.size else None
+    for name, value in access.scope.items() if wanted else ():
+        if type(value) is Tile and value.cond and launch.body.final(value.cond) is wanted:
+            return name
     index = _sum(launch, access, overrun.index)
     if overrun.size is None:
         return index and f"{index} >= 0"

@@ -78,10 +78,11 @@ def products(launch: Launch) -> list[Product]:
             continue
         for tile, when, cast in _summands(access.pointer, TRUE, None, set()):
             term = body.final(tile.term) if tile.term else None
-            if term and term.kinds & Kind.DEVICE and not term.kinds & Kind.WILD and _can_be_large(term):
-                if scale.reach(term) * 4 >= reach:
-                    narrow = when & at_most(tile.dtype or dtypes.INT32, dtypes.INT32)
-                    found.append(Product(access, tile, unmarked(term), narrow, cast))
+            if not term or not term.kinds & Kind.DEVICE or term.kinds & Kind.WILD:
+                continue
+            if _can_be_large(term) and scale.reach(term) * 4 >= reach:
+                narrow = when & at_most(tile.dtype or dtypes.INT32, dtypes.INT32)
+                found.append(Product(access, tile, unmarked(term), narrow, cast))
     return found
 
 
@@ -104,9 +105,10 @@ def sign_of(launch: Launch, product: Product, everything: list[Product]) -> tupl
         return Sign.LATE_CAST, product.cast
     factors = ancestors(product.tile, lambda tile: tile.op in ("*", "+", "view", "merge"))
     for factor in factors:
-        if factor.op in ("load", "cast") and plain(factor).op == "load" and factor.dtype is dtypes.INT32:
-            if factor.term and not product.term.vars.isdisjoint(factor.term.vars) and _is_scaled_data(product.term):
-                return Sign.NARROW_TABLE, factor
+        is_narrow_entry = factor.op in ("load", "cast") and plain(factor).op == "load" and factor.dtype is dtypes.INT32
+        is_used = factor.term is not None and not product.term.vars.isdisjoint(factor.term.vars)
+        if is_narrow_entry and is_used and _is_scaled_data(product.term):
+            return Sign.NARROW_TABLE, factor
     for other in everything:
         same = other.access.tensor.sizes == product.access.tensor.sizes or other.term is product.term
         if same and other.narrow is FALSE and other.is_widened:

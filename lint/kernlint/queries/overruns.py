@@ -1,4 +1,4 @@
-"""Turns overruns into findings, one for each size that is passed. The three bounds rules differ only in which they take."""
+"""Turns overruns into findings, one for each size that is passed. The bounds rules differ in which they take."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from kernlint.queries.limits import rounded_up
 from kernlint.queries.masking import mask_fix
 from kernlint.rule import finding
 from kernlint.source.nodes import Node
+from kernlint.symbolic.logic import Cond
 from kernlint.symbolic.terms import Kind, Term, by_serial
 from kernlint.trace import Access, Launch
 
@@ -51,7 +52,7 @@ def _witness(launch: Launch, overrun: Overrun) -> Witness:
     axis = f" on dimension {overrun.dim}" if overrun.dim not in (None, -1) and len(access.tensor.sizes) > 1 else ""
     outcome = f"{program_of(launch, model, access)} {verb} index {model(overrun.index)}"
     outcome += "" if size is None else f" of {model(size)}{axis}"
-    about = [size or overrun.index, overrun.index, access.guard]
+    about: list[Term | Cond] = [size or overrun.index, overrun.index, access.guard]
     return witness(launch, model, about, outcome, kind="stray", access=access, overrun=overrun)
 
 

@@ -12,7 +12,7 @@ from kernlint.queries.examples import name_of, witness
 from kernlint.queries.graph import ancestors
 from kernlint.queries.memo import per_launch
 from kernlint.symbolic.arithmetic import mod
-from kernlint.symbolic.logic import TRUE, all_of, equal, less
+from kernlint.symbolic.logic import TRUE, Cond, all_of, equal, less
 from kernlint.symbolic.rewrite import Substitution, operations
 from kernlint.symbolic.solve import Model, Question
 from kernlint.symbolic.terms import ONE, Kind, Term, Var, by_serial
@@ -129,8 +129,9 @@ def coordinate_name(launch: Launch, coordinate: Var) -> str:
 
 def clash_witness(launch: Launch, clash: Clash) -> Witness:
     model, name = clash.model, coordinate_name(launch, clash.coordinate)
-    outcome = f"{name} = {model(clash.coordinate.term)} and {model(clash.other.term)} both write element {model(clash.store.offset)}"
-    about = [clash.coordinate.term, clash.store.guard]
+    writers = f"{name} = {model(clash.coordinate.term)} and {model(clash.other.term)}"
+    outcome = f"{writers} both write element {model(clash.store.offset)}"
+    about: list[Term | Cond] = [clash.coordinate.term, clash.store.guard]
     return witness(launch, model, about, outcome, kind="race" if clash.is_race else "repeat", access=clash.store)
 
 

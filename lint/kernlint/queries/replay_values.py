@@ -127,8 +127,9 @@ class Encoder:
             return False
         if "is tensor" in value.facets or tensor.storage in self._accessed:
             return True
-        if value.facets.get("counted"):
+        if value.facets.get("counted") or str in value.facets:
             return False
+        self.guessed.append(value.name)
         is_sized = any(self._is_chosen(size) for size in tensor.sizes)
         return id(value) not in self._passed or is_sized or "ptr" in value.name.lower()
 

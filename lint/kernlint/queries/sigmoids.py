@@ -71,9 +71,9 @@ def _is_stable(quotient: Tile, exponent: Tile, operations: list[Tile]) -> bool:
         return True
     for where in operations:
         arms = operands(where)[1:] if where.op == "where" else []
-        if any(quotient in ancestors(arm, lambda tile: tile.op in ("*", "cast", "view")) for arm in arms):
-            if any(_same(inner, side) for side in operands(plain(where.args[0]))):
-                return True
+        is_an_arm = any(quotient in ancestors(arm, lambda tile: tile.op in ("*", "cast", "view")) for arm in arms)
+        if is_an_arm and any(_same(inner, side) for side in operands(plain(where.args[0]))):
+            return True
     return False
 
 

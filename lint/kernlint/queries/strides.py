@@ -64,7 +64,9 @@ def _of_another_dimension(plain: Plain, mark: Op, dim: int) -> WrongStride | Non
         if meant is not None and tensor.sizes[meant] is extent and _range_of(plain, other) is tensor.sizes[dim]:
             goal = ~equal(extent, tensor.sizes[dim]) & less(ONE, extent) & less(ONE, tensor.sizes[dim])
             model = reaching(plain.launch, plain.access.path, goal, thorough=False)
-            return model and WrongStride(plain.access, tensor, dim, meant, mark.args[0], tensor.strides[meant], model)
+            if model is None:
+                return None
+            return WrongStride(plain.access, tensor, dim, meant, mark.args[0], tensor.strides[meant], model)
     return None
 
 
@@ -102,7 +104,7 @@ def _of_another_tensor(plain: Plain, mark: Op) -> WrongStride | None:
         return None  # That is assumes-contiguous.
     equal_sizes = all_of(equal(a, b) for a, b in zip(tensor.sizes, source.sizes, strict=False) if not same_shape)
     model = reaching(launch, plain.access.path & equal_sizes, goal, subject=frozenset(layouts), thorough=False)
-    return model and WrongStride(plain.access, source, dim, dim, used, right, model, needs_layout=True)
+    return WrongStride(plain.access, source, dim, dim, used, right, model, needs_layout=True) if model else None
 
 
 def _checks_last_stride(plain: Plain, layouts: set[Var]) -> bool:

@@ -1,4 +1,4 @@
-"""Hands conditions to z3. Work is bounded by `rlimit` in a fresh context for each file, so every machine answers alike."""
+"""Hands conditions to z3. `rlimit` bounds the work and each file has its own context, so answers never vary."""
 
 from __future__ import annotations
 

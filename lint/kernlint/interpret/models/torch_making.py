@@ -82,8 +82,8 @@ def _to(m: Machine, tensor: Tensor, c: Arguments) -> Value:
     for value in (c.keywords.get("dtype"), *c.positional[1:]):
         if type(value) is Unknown and "is tensor" in value.facets:
             value = as_tensor(m, value)
-        if type(value) in (Tensor, DType):
-            return _converted(value.dtype if type(value) is Tensor else value.term, m, tensor, c)
+        if isinstance(value, Tensor | DType):
+            return _converted(value.dtype if isinstance(value, Tensor) else value.term, m, tensor, c)
     return tensor
 
 
