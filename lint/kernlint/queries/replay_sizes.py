@@ -3,24 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 
-from kernlint.queries.address import as_contiguous, indices, last_offset
+from kernlint.queries.address import as_contiguous, indices, last_offset, tile_extents
 from kernlint.queries.bounds import Overrun, tied_sizes, verdicts
 from kernlint.symbolic.logic import TRUE, Cond, less
 from kernlint.symbolic.rewrite import unmarked
 from kernlint.symbolic.solve import Model
-from kernlint.symbolic.terms import Atom, Kind, Op, Term, Var, by_serial, cone
+from kernlint.symbolic.terms import ZERO, Atom, Kind, Op, Term, Var, by_serial, cone
 from kernlint.trace import Access, Launch
+
+_LARGER = (16, 64, 256, 1024)
 
 
 def with_room(launch: Launch, model: Model, *, may_shrink: bool, with_overruns: bool) -> Model:
     """The model, with each size that the kernel knows nothing of just large enough for its rightful accesses."""
     guards = {each: unmarked(each.guard) if with_overruns else _rightful(launch, each) for each in launch.body.accesses}
     facts = [unmarked(fact) for fact in launch.body.facts]
-    resized = _resized(guards, model, _known_to_kernel(launch), may_shrink)
+    model = _launchable(launch, model)
+    passed = (verdict.size for _, verdict in verdicts(launch) if isinstance(verdict, Overrun) and verdict.size)
+    fixed = _known_to_kernel(launch).union(*(size.vars for size in passed))
+    resized = _resized(guards, model, fixed, may_shrink)
     if all(_holds(resized, fact) or not _holds(model, fact) for fact in facts):
         return resized
-    return _resized(guards, model, _known_to_kernel(launch) | tied_sizes(launch), may_shrink)
+    return _resized(guards, model, fixed | tied_sizes(launch), may_shrink)
+
+
+def _launchable(launch: Launch, model: Model) -> Model:
+    """Raises the sizes that played no part in the witness until no extent of the grid or of a tile is empty."""
+    for extent in map(unmarked, (*(launch.body.grid or ()), *sorted(tile_extents(launch), key=by_serial))):
+        spare = [var for var in sorted(extent.vars, key=by_serial) if var not in model.values and not var.extent]
+        trials = (Model({**model.values, var: size}) for size in _LARGER for var in spare)
+        model = next((each for each in chain([model], trials) if _holds(each, less(ZERO, extent))), model)
+    return model
 
 
 def lacking_room(launch: Launch, model: Model, access: Access) -> int | None:

@@ -33,6 +33,10 @@ def is_refusal(error: BaseException) -> bool:
         last = last.tb_next
     if last is None or isinstance(error, ImportError) or not is_users(last.tb_frame.f_globals):
         return False
+    # A `RuntimeError` that is raised with no tensor in sight is about the machine.
+    sees_tensor = any(hasattr(type(each), "data_ptr") for each in last.tb_frame.f_locals.values())
+    if not sees_tensor and not isinstance(error, AssertionError | TypeError | ValueError):
+        return False
     at_import = any(frame.f_code.co_name == "<module>" for frame, _ in traceback.walk_tb(error.__traceback__))
     return not at_import and dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
 

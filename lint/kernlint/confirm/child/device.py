@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
 import sys
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -136,6 +137,7 @@ def _install_queries() -> None:
     }
     for name, answer in answers.items():
         setattr(torch.cuda, name, _for_users(getattr(torch.cuda, name), lambda *_, answer=answer, **__: answer))
+    vars(importlib.import_module("torch.utils._triton")).update(has_triton=_for_users(lambda: False, lambda: True))
     for name in ("device", "device_of", "stream"):
         setattr(torch.cuda, name, _NoContext)
 

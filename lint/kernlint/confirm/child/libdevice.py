@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 import math
 from collections.abc import Callable
 from typing import Any
@@ -26,14 +27,29 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "llrint": lambda x: np.rint(x).astype(np.int64),
     "round": lambda x: np.trunc(x + np.copysign(0.5, x)),
     "rsqrt": lambda x: 1 / np.sqrt(x),
-    "fma": lambda x, y, z: x * y + z,
+    "rsqrt_rn": lambda x: 1 / np.sqrt(x),
+    "rcp_rn": np.reciprocal,
+    "sqrt_rn": np.sqrt,
+    "add_rn": np.add,
+    "sub_rn": np.subtract,
+    "mul_rn": np.multiply,
+    **dict.fromkeys(("fma", "fma_rn"), lambda x, y, z: x * y + z),
     "erf": np.vectorize(math.erf, otypes=[np.float32]),
 }
 
 
 def install() -> None:
     for module in _MODULES:
-        vars(importlib.import_module(module)).update({name: _lifted(each) for name, each in _FUNCTIONS.items()})
+        members = vars(importlib.import_module(module))
+        members.update({name: _absent(name) for name, each in members.items() if inspect.isfunction(each)})
+        members.update({name: _lifted(each) for name, each in _FUNCTIONS.items()})
+
+
+def _absent(name: str) -> Callable[..., Any]:
+    def fail(*args: Any, **options: Any) -> Any:
+        raise NotImplementedError(f"libdevice's `{name}` does not run on the CPU")
+
+    return fail
 
 
 def _lifted(function: Callable[..., Any]) -> Callable[..., Any]:

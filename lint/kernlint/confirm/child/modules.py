@@ -9,6 +9,7 @@ import __future__
 import ast
 import builtins
 import copy
+import importlib.util
 import sys
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -58,6 +59,14 @@ class Names(dict[str, Any]):
         flags = __future__.annotations.compiler_flag
         exec(compile(ast.Module([statement], []), self.path, "exec", flags, dont_inherit=True), self, into)
 
+    def choose_branches(self, function: Function, block: Sequence[ast.stmt]) -> None:
+        """Takes each top-level `if` the way that defines the function, as it went on the machine that it is for."""
+        for statement in (each for each in block if isinstance(each, ast.If)):
+            for branch in (statement.body, statement.orelse):
+                if branch and branch[0].lineno <= function.lineno <= (branch[-1].end_lineno or 0):
+                    self._branches.setdefault(statement, list(_one_name_each(branch)))
+                    self.choose_branches(function, branch)
+
     def _bind(self, name: str, block: Sequence[ast.stmt]) -> None:
         for statement in block:
             if isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*":
@@ -71,7 +80,10 @@ class Names(dict[str, Any]):
 
     def _branch(self, statement: ast.If) -> list[ast.stmt]:
         if statement not in self._branches:
-            taken = eval(compile(ast.Expression(statement.test), self.path, "eval"), self)
+            # Projects put a placeholder in Triton's place when they find no GPU.
+            taken = any(map(_imports_triton, statement.body))
+            if taken == any(map(_imports_triton, statement.orelse)) or not statement.orelse:
+                taken = eval(compile(ast.Expression(statement.test), self.path, "eval"), self)
             self._branches[statement] = list(_one_name_each(statement.body if taken else statement.orelse))
         return self._branches[statement]
 
@@ -110,6 +122,19 @@ class _Builtins(dict[str, Any]):
         return self._names[name]
 
 
+def install() -> None:
+    """Lets `importlib.import_module` find the project's modules too."""
+    plain = importlib.import_module
+
+    def import_module(name: str, package: str | None = None) -> Any:
+        names = sys._getframe(1).f_globals
+        if isinstance(names, Names):
+            return names.import_(importlib.util.resolve_name(name, package), fromlist=["*"])
+        return plain(name, package)
+
+    importlib.import_module = import_module
+
+
 @cache
 def names_of(path: Path) -> Names:
     names = Names(path)
@@ -146,7 +171,9 @@ def definition(place: dict[str, Any]) -> tuple[Names, Function, ast.AST]:
     found = [each for each in _functions(names.tree, names.tree) if each[0].name == place["name"]]
     if not found:
         raise Obstacle(f"{path.name} has no function `{place['name']}`")
-    return names, *min(found, key=lambda each: abs(each[0].lineno - place["line"]))
+    function, holder = min(found, key=lambda each: abs(each[0].lineno - place["line"]))
+    names.choose_branches(function, names.tree.body)
+    return names, function, holder
 
 
 def undecorated(place: dict[str, Any]) -> Any:
@@ -185,6 +212,10 @@ def _find(folder: Path, parts: list[str], name: str) -> Path:
     if path := _source_of(folder.joinpath(*parts)):
         return path
     raise ModuleNotFoundError(f"No module named '{name}'", name=name)
+
+
+def _imports_triton(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Import) and any(each.name == "triton" for each in statement.names)
 
 
 def _one_name_each(block: Sequence[ast.stmt]) -> Iterator[ast.stmt]:

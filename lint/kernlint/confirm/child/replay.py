@@ -52,7 +52,7 @@ def run(request: Mapping[str, Any]) -> dict[str, str]:
         return {"outcome": "bypassed", "text": "it returned without this launch"}
     if watch.doubt:
         raise Obstacle(watch.doubt)
-    return {"outcome": "absent", "text": _ABSENT[watch.fault["kind"]].format(watch.fault["parameter"])}
+    return {"outcome": "absent", "text": _ABSENT[watch.fault["kind"]].format(watch.fault["parameter"]) + watch.aside}
 
 
 class _Watch:
@@ -61,7 +61,7 @@ class _Watch:
         self.seen: Sighting | None = None
         self.launches = 0
         self.in_kernel = False
-        self.doubt = ""
+        self.doubt = self.aside = ""
         #: Whether the fault belongs to one line that launches the kernel, and not to a line within it.
         self._of_launch = self.fault["kind"] in ("layout", "unwritten")
 
@@ -91,6 +91,10 @@ class _Watch:
         if self.fault["parameter"] not in launch.arguments:
             raise Obstacle(f"the kernel has no parameter `{self.fault['parameter']}`")
         self.launches += 1
+        wanted = {name: each for name, each in self.replay["arguments"].items() if type(each) is int}
+        for name, value in launch.arguments.items():
+            if type(value) is int and wanted.get(name, value) != value:
+                self.aside = self.aside or f", with {name}={value} where the witness has {wanted[name]}"
         self.in_kernel = True
         kind = self.fault["kind"]
         if kind == "layout":
