@@ -120,7 +120,7 @@ class Climb:
         functions = [each for each in callers.functions(is_wanted) if each not in chain]
         followed = [self._climb([*chain, caller], pending) for caller in functions]
         if is_last or not all(followed) or (every and not followed):
-            self._settle(pending, callers.is_entry)
+            self._settle(pending, callers, is_too_deep=len(chain) > CALLER_DEPTH)
 
     def _climb(self, chain: list[Definition], pending: list[_Open]) -> bool:
         """Looks again from one more caller. False if the interpreter did not get from there to the launcher."""
@@ -143,8 +143,13 @@ class Climb:
         found = self.findings.check(item.rule, item.launch)
         return [each for each in found if item.places is None or each.span in item.places]
 
-    def _settle(self, pending: list[_Open], from_entry: bool) -> None:
+    def _settle(self, pending: list[_Open], callers: Callers, *, is_too_deep: bool) -> None:
         for each in pending:
-            each.launch.context = replace(each.launch.context, from_entry=from_entry, is_last=True)
+            launch = each.launch
+            launch.context = replace(launch.context, from_entry=callers.is_entry, is_last=True)
             found = self._check(each)
-            self.findings.add(each.rule, each.launch, found)
+            # A caller that shows the fault reports it itself. One that was not followed may well rule it out.
+            has_stood_up = is_too_deep and not each.rule.wants_callers
+            if callers.references and not callers.is_open and not has_stood_up:
+                found = [replace(finding, pedantic=True) for finding in found if launch.pedantic]
+            self.findings.add(each.rule, launch, found)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from kernlint.options import Options
-from kernlint.source.chunk import chunk_of
+from kernlint.source.chunk import Chunk, chunk_of
 from kernlint.source.nodes import Call, Function, Node
 from kernlint.symbolic.logic import TRUE, Cond
 from kernlint.symbolic.prove import Prover
@@ -241,6 +241,8 @@ class Launch:
     own: Launch | None = None
     #: The host functions that had a part in it.
     route: tuple[Function, ...] = ()
+    #: The top-level statements of the file that the launch is in.
+    neighbours: Sequence[Chunk] = ()
     #: Whether the rule that is running should also report unchecked assumptions.
     pedantic: bool = False
     #: Answers that several rules share, by the function that computed them.

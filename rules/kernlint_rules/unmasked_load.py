@@ -34,8 +34,10 @@ def unmasked_load(launch: Launch) -> Iterator[Finding]:
 
     ## Not reported
     Indices that a clamp, a modulo, an assert or a heuristic keeps in range; buffers padded to whole blocks; tensor
-    descriptors; indices loaded from memory; an input that is merely shorter than the caller promised. A bound that is
-    itself loaded from memory shows only under `--pedantic`.
+    descriptors; an input that is merely shorter than the caller promised; indices loaded from memory, unless the kernel
+    itself tests them for a negative sentinel. A bound that is loaded from memory, a sentinel that the caller picks,
+    and a partial block that a docstring or a yes-or-no function in the launcher's file rules out show only under
+    `--pedantic`.
 
     ## Fix
     Unsafe. It adds the mask from names in scope, and a fill that suits a maximum, a minimum or a sum.

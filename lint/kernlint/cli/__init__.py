@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -11,16 +13,23 @@ from collections.abc import Sequence
 COMMANDS = {
     "check": "review kernels and their launchers (the default)",
     "explain": "show one rule's page, or the list of rules",
+    "confirm": "reproduce findings by running the code on their witnesses",
 }
 
 CLEAN, FINDINGS, TROUBLE = 0, 1, 2
 #: As a shell reports a program that these signals ended.
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
+#: Nearly all that a run allocates lives to its end, so looking for garbage as often as Python would is wasted.
+_ALLOCATIONS_PER_COLLECTION = 50_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:  # the process is ours
+        argv = sys.argv[1:]
+        gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+        atexit.register(gc.freeze)
     try:
-        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+        return _dispatch(list(argv))
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:

@@ -139,7 +139,7 @@ def _call_function(m: Machine, function: Closure, c: Arguments) -> Value:
     if node in run.chain or _wraps_chain(function, run.chain):
         return _follow_chain(m, function, c)
     if m.helping >= _HELPER_NESTING or (m.in_caller and not m.importing and not _is_worth_reading(m, function, c)):
-        return unread_call(m, c)
+        return _unread_helper(m, function, c)
     if m.helping < HELPER_DEPTH and not m.importing and any(type(each) in (Tensor, Unknown) for each in c.values):
         run.entered.setdefault(node)
     key = (
@@ -152,6 +152,14 @@ def _call_function(m: Machine, function: Closure, c: Arguments) -> Value:
     result = _call_helper(m, function, c)
     if key and not m.branches and (is_key(result) or type(result) in (Tile, Unknown)):
         m.memo[key] = result
+    return result
+
+
+def _unread_helper(m: Machine, function: Closure, c: Arguments) -> Value:
+    """What another launcher returns is shaped after its inputs, so a witness may not choose its sizes."""
+    result = unread_call(m, c)
+    if type(result) is Unknown and LAUNCH.search(chunk_of(function.node).code):
+        result.free = False
     return result
 
 
@@ -191,7 +199,7 @@ def _call_helper(m: Machine, function: Closure, c: Arguments) -> Value:
         if allowed == steps:
             raise
         m.path = base
-        return unread_call(m, c)
+        return _unread_helper(m, function, c)
     finally:
         m.helping -= 1
         m.steps = steps - (allowed - m.steps)

@@ -24,6 +24,7 @@ from kernlint.interpret.values import (
     alternatives,
 )
 from kernlint.source import nodes as n
+from kernlint.source.chunk import chunk_of
 from kernlint.symbolic.arithmetic import is_nonzero, ite, pick
 from kernlint.symbolic.logic import TRUE, Cond, all_of, equal
 from kernlint.symbolic.rewrite import unmarked
@@ -110,6 +111,7 @@ def _describe(m: Machine, kernel: Kernel, grid: Value, grid_node: n.Node, c: Arg
         tuple(mismatches),
         frozenset(tensor.storage for each in tensors.values() for _, tensor in each if tensor.storage.blank),
         any(frame.jumps for frame in m.frames),
+        neighbours=m.imports.project.source(chunk_of(site).path).chunks,
     )
 
 

@@ -4,15 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import dataclass
 
 from kernlint.source import nodes as n
+
+_MEASURES = ("shape", "size", "stride", "numel", "is_contiguous")
 
 
 def leading_to(body: Sequence[n.Node], callee: str) -> list[n.Node]:
     """The statements up to the last mention of `callee` that compute, check or change what reaches it."""
     wanted: set[str] = set()
-    kept = _slice(body, callee, wanted)
+    kept = _Slicer(callee, _measurements(body)).block(body, wanted)
     return kept if wanted else list(body)
+
+
+def _measurements(body: Sequence[n.Node]) -> dict[str, set[str]]:
+    """For each name that holds a size or a stride, or is computed from one, the tensors that it tells of."""
+    found: dict[str, set[str]] = {}
+    for node in n.statements(body):
+        if isinstance(node, n.Assign) and node.value:
+            asked = [
+                each.value for each in n.walk([node.value]) if isinstance(each, n.Attribute) and each.attr in _MEASURES
+            ]
+            tensors = _names(*asked).union(*(found.get(name, ()) for name in _names(node.value)))
+            found |= dict.fromkeys(_names(*node.targets), tensors) if tensors else {}
+    return found
 
 
 def _names(*nodes: n.Node) -> set[str]:
@@ -23,46 +39,50 @@ def _mentions(node: n.Node, callee: str) -> bool:
     return any(callee in (getattr(each, "id", None), getattr(each, "attr", None)) for each in n.walk([node]))
 
 
-def _slice(block: Sequence[n.Node], callee: str, wanted: set[str]) -> list[n.Node]:
-    kept: list[n.Node] = []
-    for node in reversed(block):
-        if isinstance(node, n.If):
-            kept += _sliced_branch(node, callee, wanted)
-        elif isinstance(node, n.Return) and wanted and not _mentions(node, callee):
-            kept.append(n.Return(None))
-        elif _mentions(node, callee) or _bears_on(node, wanted):
-            wanted |= _names(node)
-            kept.append(node)
-    return kept[::-1]
+@dataclass(frozen=True, slots=True)
+class _Slicer:
+    callee: str
+    measurements: dict[str, set[str]]
 
+    def block(self, block: Sequence[n.Node], wanted: set[str]) -> list[n.Node]:
+        kept: list[n.Node] = []
+        for node in reversed(block):
+            if isinstance(node, n.If):
+                kept += self._branch(node, wanted)
+            elif isinstance(node, n.Return) and wanted and not _mentions(node, self.callee):
+                kept.append(n.Return(None))
+            elif _mentions(node, self.callee) or (wanted and self._bears_on(node, wanted)):
+                wanted |= _names(node)
+                kept.append(node)
+        return kept[::-1]
 
-def _sliced_branch(node: n.If, callee: str, wanted: set[str]) -> list[n.Node]:
-    was_wanted = bool(wanted)
-    arms = [set(wanted), set(wanted)]
-    sliced = copy(node)
-    sliced.body, sliced.orelse = _slice(node.body, callee, arms[0]), _slice(node.orelse, callee, arms[1])
-    inside = list(n.statements([*sliced.body, *sliced.orelse]))
-    only_leaves = all(
-        isinstance(each, n.If | n.Jump) or (isinstance(each, n.Return) and not _mentions(each, callee))
-        for each in inside
-    )
-    tests = _names(*(each.test for each in (node, *inside) if isinstance(each, n.If)))
-    if not _mentions(node.test, callee) and (
-        not inside or (only_leaves and (not was_wanted or tests.isdisjoint(wanted)))
-    ):
-        return []
-    wanted.update(*arms, _names(node.test))
-    return [sliced]
+    def _branch(self, node: n.If, wanted: set[str]) -> list[n.Node]:
+        arms = [set(wanted), set(wanted)]
+        sliced = copy(node)
+        sliced.body, sliced.orelse = self.block(node.body, arms[0]), self.block(node.orelse, arms[1])
+        inside = list(n.statements([*sliced.body, *sliced.orelse]))
+        only_leaves = all(
+            isinstance(each, n.If | n.Jump) or (isinstance(each, n.Return) and not _mentions(each, self.callee))
+            for each in inside
+        )
+        tested = self._subjects(*(each.test for each in (node, *inside) if isinstance(each, n.If)))
+        if only_leaves and (not inside or tested.isdisjoint(wanted)) and not _mentions(node.test, self.callee):
+            return []
+        wanted.update(*arms, _names(node.test))
+        return [sliced]
 
+    def _subjects(self, *tests: n.Node) -> set[str]:
+        names = _names(*tests)
+        return names.union(*(self.measurements.get(name, ()) for name in names))
 
-def _bears_on(node: n.Node, wanted: set[str]) -> bool:
-    if not wanted:
-        return False
-    if isinstance(node, n.Jump):
-        return True
-    for each in n.statements([node]):
-        targets = each.targets if isinstance(each, n.Assign) else [each.target] if isinstance(each, n.Update) else []
-        touched = _names(*targets) if targets else _names(each) if isinstance(each, n.Assert | n.Call) else set()
-        if not wanted.isdisjoint(touched.union(n.bound_names(each))):
-            return True
-    return False
+    def _bears_on(self, node: n.Node, wanted: set[str]) -> bool:
+        return isinstance(node, n.Jump) or any(
+            not wanted.isdisjoint(self._touched(each).union(n.bound_names(each))) for each in n.statements([node])
+        )
+
+    def _touched(self, node: n.Node) -> set[str]:
+        if isinstance(node, n.Assign):
+            return _names(*node.targets)
+        if isinstance(node, n.Update):
+            return _names(node.target)
+        return self._subjects(node) if isinstance(node, n.Assert | n.Call) else set()

@@ -155,7 +155,7 @@ def sizes_from(m: Machine, items: Sequence[Value], numel: Term) -> list[Term]:
 def indexed(m: Machine, tensor: Tensor, key: Value, node: n.Node) -> Value:
     """`tensor[key]`."""
     keys = list(key) if type(key) is tuple else [key]
-    if any(isinstance(each, Tensor | List | Choice) or (type(each) is Unknown and each.tensor) for each in keys):
+    if any(isinstance(each, Tensor | List | Choice) or _may_be_tensor(each) for each in keys):
         return unread_tensor(m, node)
     used = sum(each is not None and each is not ... for each in keys)
     tensor = with_known_rank(m, tensor, at_least=used, insist=any(each is ... for each in keys))
@@ -179,6 +179,10 @@ def indexed(m: Machine, tensor: Tensor, key: Value, node: n.Node) -> Value:
     if len(dims + old) < len(tensor.sizes) and kind == "rows" and tensor.layout and tensor.layout.vars:
         kind = "select"
     return view(tensor, kind, node, dims + old, shift)
+
+
+def _may_be_tensor(key: Value) -> bool:
+    return type(key) is Unknown and (key.tensor is not None or (key.origin is Origin.UNREAD and not key.facets))
 
 
 def _slice(m: Machine, key: slice, size: Term) -> tuple[Term, Term | None, Term]:

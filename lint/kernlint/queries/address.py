@@ -75,6 +75,8 @@ def indices(tensor: Tensor, offset: Term) -> list[Index] | None:
     for dim, stride in sorted(strides, key=lambda each: (-max(map(len, each[1].parts), default=0), -each[1].low)):
         if rest is not ZERO and stride is not ZERO:
             index, rest = rest.split(stride)
+            if dim in found and found[dim].term.kinds & index.kinds & Kind.LANE:
+                return None  # A second lane, without the stride, is for a dimension that the launcher never asks about.
             if index is not ZERO:
                 found[dim] = Index(dim, index + (found[dim].term if dim in found else ZERO), False)
     if rest is not ZERO and not strides and tensor.sizes:

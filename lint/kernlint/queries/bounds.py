@@ -20,6 +20,7 @@ from kernlint.queries.address import (
 from kernlint.queries.limits import Bounded, bounded_indices, limits, upper_bounds
 from kernlint.queries.memo import per_launch
 from kernlint.queries.scale import AtScale
+from kernlint.queries.sentinels import unguarded_sentinels
 from kernlint.symbolic.arithmetic import cdiv
 from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, at_most, comparisons, equal, less
 from kernlint.symbolic.rewrite import operations, unmarked
@@ -82,6 +83,7 @@ class _Check:
         if any(self._is_foreign(mark) for mark in stride_marks(self.plain.offset)):
             axes = None  # The strides are another tensor's, which is a fault of its own or a promise of equal shapes.
         yield from self._below_zero(axes)
+        yield from self._at_a_sentinel()
         open_axes = [each for each in axes or () if not self._is_inside(each)]
         if axes is not None and (not open_axes or self._is_inside_as_a_whole()):
             return
@@ -123,7 +125,8 @@ class _Check:
         if any(op.name == "loaded" and not lanes.isdisjoint(op.vars) for op in operations(self.plain.mask)):
             self.doubt = NoModel.DATA.value  # The fill of a masked load may switch those lanes off.
             return None
-        usual = all_of(equal(var.term, 0) for var in layout_variables(self.tensor) if var in goal.vars)
+        mentioned = goal.vars | tied_sizes(self.launch)
+        usual = all_of(equal(var.term, 0) for var in layout_variables(self.tensor) if var in mentioned)
         guard = self.plain.guard & extra & usual & conventions(self.launch, goal, self.plain.guard)
         if (goal, guard) not in self.asked:
             question = Question(goal, guard, ragged=frozenset(free_sizes(size)), chooses_data=data)
@@ -155,6 +158,12 @@ class _Check:
                         not op.vars.isdisjoint(varying.vars) for op in tests
                     )  # Data may keep the first out.
                     yield Overrun(self.access, index, None, model, assumed=is_tested)
+
+    def _at_a_sentinel(self) -> Iterator[Overrun]:
+        for each in unguarded_sentinels(self.plain):
+            before = less(self.offset + self.usual(self.tensor.offset), ZERO)
+            if model := self._ask(before, each.entry, each.holds, data=True):
+                yield Overrun(self.access, self.offset, None, model, assumed=not each.is_negative)
 
     def _past_own_size(self, index: Index) -> Iterator[Overrun]:
         size, reach = self.tensor.sizes[index.dim], free_sizes(index.term)
@@ -227,6 +236,8 @@ class _Check:
         for own, other in upper_bounds(self.plain.guard):
             if own is index or (lanes and lanes <= own.vars and other is not size and prover.below(index, other)):
                 return
+            if size.vars <= other.vars and index.vars < own.vars <= self.offset.vars and (own - index).low < 0:
+                return  # The real index counts down from this one, and is masked.
         nested = [test for each in self.plain.guard.conjuncts if each.op == "or" for test in comparisons(each)]
         if any(not lanes.isdisjoint(test.vars) for test in nested):
             return

@@ -9,6 +9,7 @@ from enum import Enum, auto
 from typing import Literal
 
 from kernlint.queries.address import Plain, plain_accesses, stride_marks
+from kernlint.queries.contracts import asks_for_contiguity
 from kernlint.queries.layout import Misread, is_strided_by_construction, may_be_strided, metadata, misread, suspects
 from kernlint.queries.scale import reaches
 from kernlint.source.reach import ENTRY_DEPTH
@@ -17,9 +18,7 @@ from kernlint.symbolic.tensor import Origin, Tensor
 from kernlint.symbolic.terms import ZERO
 from kernlint.trace import Access, Launch
 
-_CONTRACT = re.compile(r"(?<!non-)(?<!non)(?<!not )contiguous|row.major", re.IGNORECASE)
 _BACKWARD = re.compile("bwd|backward")
-_OUTPUT_SECTION = re.compile(r"(?is)\breturns?\b.*")
 _NOT_DATA = re.compile(
     r"cache|buf|scratch|workspace|pool|state|table|seed|(?<![a-z])(ids?|idx|ind(ex|ices)|lens?)(?![a-z])", re.IGNORECASE
 )
@@ -103,7 +102,7 @@ def _evidence(launch: Launch, name: str, tensor: Tensor) -> Evidence | None:
 
 def _is_open_data(launch: Launch, name: str, tensor: Tensor) -> bool:
     is_data = _is_data(launch.own or launch, name) and not _NOT_DATA.search(_source(tensor).storage.name)
-    return is_data and not _has_contract(launch)
+    return is_data and not asks_for_contiguity(launch)
 
 
 def _in_launcher(launch: Launch, name: str, tensor: Tensor) -> Evidence | None:
@@ -121,11 +120,6 @@ def _in_launcher(launch: Launch, name: str, tensor: Tensor) -> Evidence | None:
 
 def _assumption(launch: Launch) -> Evidence | None:
     return Evidence.NONE if launch.pedantic else None
-
-
-def _has_contract(launch: Launch) -> bool:
-    functions = (*launch.context.chain, launch.kernel)
-    return any(_CONTRACT.search(_OUTPUT_SECTION.sub("", function.docstring)) for function in functions)
 
 
 def _is_made_contiguous(own: Launch, name: str) -> bool:
@@ -166,7 +160,7 @@ def accepts_any_layout(launch: Launch, *tensors: Tensor) -> bool:
     if any(each.origin is Origin.GRADIENT for each in storages):
         return True
     is_data = all(each.origin is Origin.ARGUMENT and not _NOT_DATA.search(each.name) for each in storages)
-    return _may_be_entered(launch) and is_data and not _has_contract(launch)
+    return _may_be_entered(launch) and is_data and not asks_for_contiguity(launch)
 
 
 def accepts_any_shape(launch: Launch, tensor: Tensor) -> bool:

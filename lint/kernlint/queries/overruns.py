@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from kernlint.finding import Finding, Witness
 from kernlint.queries.bounds import Overrun, verdicts
+from kernlint.queries.contracts import asks_for_whole_blocks
 from kernlint.queries.examples import name_of, program_of, quoted, tensor_name, witness
 from kernlint.queries.limits import rounded_up
 from kernlint.queries.masking import mask_fix
@@ -19,11 +21,19 @@ from kernlint.trace import Access, Launch
 def overrun_findings(launch: Launch, wanted: Callable[[Access], bool]) -> Iterator[Finding]:
     causes: dict[tuple[Term | None, bool], list[Overrun]] = {}
     for access, verdict in verdicts(launch):
-        if isinstance(verdict, Overrun) and wanted(access) and (launch.pedantic or not verdict.assumed):
-            unseen = verdict.size is not None and launch.node is None and verdict.sibling is None
-            causes.setdefault((None if unseen else verdict.size, verdict.assumed), []).append(verdict)
+        if not isinstance(verdict, Overrun) or not wanted(access):
+            continue
+        overrun = replace(verdict, assumed=True) if _is_ruled_out(launch, verdict) else verdict
+        if launch.pedantic or not overrun.assumed:
+            unseen = overrun.size is not None and launch.node is None and overrun.sibling is None
+            causes.setdefault((None if unseen else overrun.size, overrun.assumed), []).append(overrun)
     for overruns in causes.values():
         yield _finding(launch, overruns)
+
+
+def _is_ruled_out(launch: Launch, overrun: Overrun) -> bool:
+    """Whether it takes a partial block, which the authors say never comes and no other access prepares for."""
+    return overrun.sibling is None and _block(overrun) is not None and asks_for_whole_blocks(launch)
 
 
 def _block(overrun: Overrun) -> Term | None:

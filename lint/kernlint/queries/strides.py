@@ -79,6 +79,8 @@ def _of_another_tensor(plain: Plain, mark: Op) -> WrongStride | None:
     if Origin.UNREAD in (tensor.storage.origin, source.storage.origin):
         return None
     known = _known_sizes(launch)
+    if len(tensor.sizes) < len(source.sizes) and all(size.vars <= known for size in tensor.sizes):
+        return None  # It has fewer dimensions, and none of them need match this one.
     is_shaped = all(size.vars <= known for size in (*tensor.sizes[dim + 1 :], *source.sizes[dim + 1 :]))
     same_shape = not (is_shaped and len(tensor.sizes) == len(source.sizes))
     if same_shape and tensor.storage.origin is Origin.FRESH and tensor.sizes != source.sizes:

@@ -30,6 +30,8 @@ class Callers:
     is_entry: bool = False
     #: Whether it is also used in a way that cannot be followed.
     unknown: bool = False
+    #: Whether users may call it without going through the project's own callers.
+    is_open: bool = False
 
     def functions(self, wanted: Callable[[Chunk], bool] = lambda chunk: True) -> list[Definition]:
         found = {}
@@ -71,7 +73,8 @@ def _of_method(imports: Imports, chunk: Chunk, owner: Chunk) -> Callers:
     if name in ("forward", "backward") and _AUTOGRAD.search(owner.code):
         return _callers(imports, chunk, owner.name, ".apply")
     calling = [Reference(each, "") for each in owner.methods if f"self.{name}(" in each.code and each is not chunk]
-    return Callers(calling, unknown=not (calling and name.startswith("_") and not name.endswith("__")))
+    is_private = bool(calling) and name.startswith("_") and not name.endswith("__")
+    return Callers(calling, unknown=not is_private, is_open=not is_private)
 
 
 def _callers(imports: Imports, chunk: Chunk, name: str, suffix: str) -> Callers:
@@ -100,8 +103,10 @@ def _callers(imports: Imports, chunk: Chunk, name: str, suffix: str) -> Callers:
     callers.unknown |= len(callers.references) > _MOST_CALLERS or has_unresolved_mention(imports, place)
     del callers.references[_MOST_CALLERS:]
     is_public = not name.startswith("_") and (listed or not _INTERNAL.search(name))
-    callers.is_entry = registered or (is_public and not callers.references and not callers.unknown)
-    callers.unknown |= is_public and not callers.is_entry and _is_exported(imports, place)
+    is_unused = not callers.references and not callers.unknown
+    callers.is_entry = registered or (is_public and is_unused and (listed or not _is_left_out(imports, place)))
+    callers.is_open = callers.is_entry or (is_public and _is_exported(imports, place))
+    callers.unknown |= callers.is_open and not callers.is_entry
     return callers
 
 
@@ -131,3 +136,13 @@ def _is_exported(imports: Imports, place: Place) -> bool:
     packages = [path for path in imports.project.mentions(name) if path.name == "__init__.py" and path != place.path]
     listed = (path for path in packages if re.search(rf"""["']{name}["']""", imports.project.source(path).text))
     return any(place in imports.places(path, name) for path in listed)
+
+
+def _is_left_out(imports: Imports, place: Place) -> bool:
+    """Whether the module's package takes other names from it, and not this one."""
+    package = place.path.with_name("__init__.py")
+    if package == place.path or not imports.project.exists(package):
+        return False
+    code = imports.project.source(package).code
+    takes_names = re.search(rf"\bfrom\s+[\w.]*\.{re.escape(place.path.stem)}\s+import\s+[\w(]", code)
+    return takes_names is not None and not re.search(rf"\b{place.name}\b", code)

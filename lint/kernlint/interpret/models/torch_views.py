@@ -103,7 +103,12 @@ def _reinterpreted(m: Machine, tensor: Tensor, dtype: Term, c: Arguments) -> Ten
     return replace(unread_tensor(m, c.node, dense=m.decide(tensor.is_contiguous) is TRUE), dtype=dtype)
 
 
-@tensor_models("flatten ravel")
+@tensor_models("ravel")
+def _ravel(m: Machine, tensor: Tensor, c: Arguments) -> Value:
+    return _flatten(m, made_contiguous(m, tensor, c), c)
+
+
+@tensor_models("flatten")
 def _flatten(m: Machine, tensor: Tensor, c: Arguments) -> Value:
     start, end = c.get(1, "start_dim", default=0), c.get(2, "end_dim", default=-1)
     if (start, end) == (0, -1):

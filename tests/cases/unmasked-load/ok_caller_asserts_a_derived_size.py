@@ -1,0 +1,24 @@
+"""The assert names a size of the tensor, and not the tensor."""
+
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def _double(x_ptr, y_ptr, BLOCK: tl.constexpr):
+    offs = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(y_ptr + offs, tl.load(x_ptr + offs) * 2)
+
+
+def _run(x):
+    y = torch.empty_like(x)
+    _double[(triton.cdiv(x.shape[0], 64),)](x, y, 64)
+    return y
+
+
+def double(x):
+    x = x.contiguous()
+    (n,) = x.shape
+    assert n % 64 == 0
+    return _run(x)
