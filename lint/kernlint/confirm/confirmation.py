@@ -46,8 +46,13 @@ def confirm(replay: Mapping[str, Any] | None, sandbox: Sandbox) -> Confirmation:
 def _attempt(replay: Mapping[str, Any], route: Route, how: str, sandbox: Sandbox) -> Confirmation:
     answer = sandbox.call(REPLAY_JOB, {"replay": replay, "route": route})
     # With guessed inputs, or on a device that is only played, a launcher may take a path of its own.
-    if answer["outcome"] == "bypassed" or (answer["outcome"] == "refused" and replay["launcher"]["guessed"]):
+    if answer["outcome"] == "bypassed" or (answer["outcome"] == "refused" and _has_guesses(replay["launcher"])):
         raise JobFailed(answer["text"])
     return Confirmation(
         "confirmed" if answer["outcome"] == "seen" else "not-reproduced", f"{answer['text']} ({how})", route
     )
+
+
+def _has_guesses(launcher: Mapping[str, Any]) -> bool:
+    """A witness says nothing of floats, so each is a guess too."""
+    return bool(launcher["guessed"]) or any(type(each) is float for each in launcher["arguments"].values())

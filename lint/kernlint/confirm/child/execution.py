@@ -22,6 +22,8 @@ from kernlint.confirm.child.rewriting import rewritten, shortened_loops
 
 #: Of a larger grid, the witness's program and the last one run first.
 _MOST_IN_ORDER = 256
+#: What only a later program does proves nothing, as a GPU would refuse the grid.
+_LAST_LAUNCHABLE = (2**31 - 2, 65_534, 65_534)
 _ARITHMETIC = {"add": "+", "sub": "-", "mul": "*"}
 
 
@@ -52,6 +54,7 @@ def execute(
 
 def _programs(grid: Program, first: Program, *, all_of_them: bool) -> Iterator[Program]:
     early = [first, tuple(extent - 1 for extent in grid)] if math.prod(grid) > _MOST_IN_ORDER else []
+    early = [tuple(map(min, each, _LAST_LAUNCHABLE)) for each in early]
     early = [each for each in dict.fromkeys(early) if all(0 <= at < n for at, n in zip(each, grid, strict=True))]
     yield from early
     if all_of_them or not early:

@@ -23,6 +23,7 @@ def install() -> None:
     builder.options = dataclasses.replace(builder.options, sanitize_overflow=False)
     interpreter.InterpretedFunction.__call__ = _call
     tl.tensor.__index__ = lambda self: int(self.handle.data.item())  # Triton 3.6's own fails with a recent NumPy
+    tl.dtype.value = property(lambda self: self)  # The compiler wraps a type in a `constexpr`, which code unwraps.
     block_pointers.install()
     libdevice.install()
     # A loop is told from an unrolled one by which of the two it calls.
@@ -30,9 +31,8 @@ def install() -> None:
     tl.range = tl.core.range = lambda *args, **options: unrolled(*args, **options)
     # These have no effect on a kernel that is compiled without debugging and run alone.
     vars(tl).update(assume=_nothing, device_assert=_nothing, device_print=_nothing, static_print=_nothing)
-    vars(importlib.import_module("triton.language.extra.cuda")).update(
-        gdc_wait=_nothing, gdc_launch_dependents=_nothing
-    )
+    for cuda in (tl.extra.cuda, importlib.import_module("triton.language.extra.cuda")):  # Triton loads it twice.
+        vars(cuda).update(gdc_wait=_nothing, gdc_launch_dependents=_nothing)
     np.seterr(all="ignore")
     warnings.simplefilter("ignore")
 
