@@ -96,6 +96,9 @@ def _serve(work: Callable[[Any], object], pipe: Connection, inherited: Iterable[
             except BaseException as error:  # a panic in the parser's Rust is no `Exception`
                 answer = Crash.of(error)
             pipe.send(answer)
+            # What outlives a task is the project's parsed source. Searching that for garbage took a tenth of the time.
+            gc.collect()
+            gc.freeze()
 
 
 @contextlib.contextmanager
