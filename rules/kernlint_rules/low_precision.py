@@ -6,7 +6,8 @@ from kernlint.queries.graph import ancestors, plain
 from kernlint.rule import rule, warning
 from kernlint.source import nodes as n
 from kernlint.symbolic import dtypes
-from kernlint.symbolic.logic import at_most
+from kernlint.symbolic.logic import TRUE, any_of, at_most
+from kernlint.symbolic.terms import Term, const
 from kernlint.symbolic.tile import Tile
 from kernlint.trace import Launch
 
@@ -65,7 +66,8 @@ def low_precision(launch: Launch) -> Iterator[Finding]:
         narrow = at_most(dtypes.FLOAT16, tile.dtype) & at_most(tile.dtype, dtypes.BFLOAT16)
         if tile.dtype.high < dtypes.FLOAT16.low or tile.dtype.low > dtypes.BFLOAT16.high:
             continue
-        if model := reaching(launch, operation.path, narrow, thorough=False):
+        is_long = any_of(at_most(const(_MANY), each) for each in _extents(tile)) if tile.op != "carried" else TRUE
+        if model := reaching(launch, operation.path, narrow & is_long, thorough=False):
             name = dtypes.NAMES[model(tile.dtype)]
             sources = _summed(tile)
             yield warning(
@@ -84,14 +86,17 @@ def low_precision(launch: Launch) -> Iterator[Finding]:
 
 def _sum_node(tile: Tile) -> n.Node | None:
     if tile.op in ("sum", "cumsum"):
-        extents = [axis.extent.high for at in tile.detail[0] if (axis := tile.args[0].axes[at])]
-        return tile.node if max(extents, default=0) >= _MANY else None
+        return tile.node if any(each.high >= _MANY for each in _extents(tile)) else None
     if tile.op != "carried" or (tile.term is not None and tile.args[0].op != "full"):
         return None
     top, loop = tile.detail
     end = plain(tile.args[1])
     is_long = loop.counter.high >= _MANY - 1
     return end.node if is_long and end.op == "+" and any(plain(each) is top for each in end.args) else None
+
+
+def _extents(total: Tile) -> list[Term]:
+    return [axis.extent for at in total.detail[0] if (axis := total.args[0].axes[at])]
 
 
 def _summed(total: Tile) -> Iterator[Tile]:

@@ -41,7 +41,8 @@ def write_race(launch: Launch) -> Iterator[Finding]:
 
     ## Not reported
     A coordinate that a branch, a mask or an early return pins, or whose extent is one; a writer that an atomic elects;
-    stores after a lock is taken; addresses that collide only through values in memory; kernels with no visible launch.
+    stores after a lock is taken; addresses that collide only through values in memory; stores that a table of sentinels
+    may switch off; kernels with no visible launch.
     """
     for first, *others in by_coordinate([clash for clash in clashes(launch) if clash.is_race]):
         name, coordinate = tensor_name(first.store.argument), coordinate_name(launch, first.coordinate)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 from kernlint.interpret.facets import as_dtype, as_tensor, facet, number
@@ -97,8 +98,10 @@ def _of_other(m: Machine, value: Value, name: str, node: n.Node) -> Value:
             return device_property(m, name)
         case BlockPointer() | TensorDescriptor() if name in ("dtype", "type"):
             return attribute(m, value.base, name, node)
-        case Kernel() if name in ("fn", "run"):
+        case Kernel() if name == "run":
             return value
+        case Kernel() if name == "fn":  # What the outermost decorator wraps.
+            return replace(value, layers=value.layers[1:])
         case int() | float() | str() if m.device and name != "value":
             return _of_tile(m, as_tile(m, value), name, node)
         case int() | float() | str() if name == "value":

@@ -276,6 +276,8 @@ class Machine(ABC):
 
     def opaque(self, node: n.Node | None, *inputs: Value) -> Value:
         """A value that was not understood, computed from the inputs."""
+        if self.device:
+            inputs = tuple(item for each in inputs for item in (each if isinstance(each, list | tuple) else [each]))
         if self.device is None or not any(type(each) is Tile and each.runtime for each in inputs):
             return self.unknown(n.dotted(node.func if isinstance(node, n.Call) else node), Origin.UNREAD, node, inputs)
         return Tile("opaque", inputs, node)

@@ -26,7 +26,7 @@ from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, at_most, comparis
 from kernlint.symbolic.rewrite import operations, unmarked
 from kernlint.symbolic.smt import NoModel
 from kernlint.symbolic.solve import Model, Question
-from kernlint.symbolic.tensor import Origin
+from kernlint.symbolic.tensor import Origin, Tensor
 from kernlint.symbolic.terms import ZERO, Kind, Op, Term, Var, cone
 from kernlint.trace import Access, Launch
 
@@ -180,6 +180,10 @@ class _Check:
         is_suspect = is_fresh and is_pedantic(self.launch) and sizes <= tied_sizes(self.launch)
         if (index.term.kinds | size.kinds) & Kind.DATA or not (is_related or is_suspect):
             return
+        if self.tensor.step and self.tensor.step.kind == "slice" and _is_padded(self.tensor.step.parent):
+            self.doubt = _NO_SIZE  # The kernel may be meant to fill the padding that the slice leaves out.
+            self.decided |= index.term.vars
+            return
         if not is_fresh and (large := AtScale(1 << 20)).reach(index.term) > 1.5 * large.reach(size) and size.vars:
             return  # More than rounding: the tensor has dimensions that the launcher never asks about.
         goal = at_most(size, index.term)
@@ -236,12 +240,13 @@ class _Check:
         for own, other in upper_bounds(self.plain.guard):
             if own is index or (lanes and lanes <= own.vars and other is not size and prover.below(index, other)):
                 return
-            if size.vars <= other.vars and index.vars < own.vars <= self.offset.vars and (own - index).low < 0:
-                return  # The real index counts down from this one, and is masked.
+        for test in self.plain.guard.conjuncts:
+            if size.vars and size.vars <= test.vars and _moving(index) < _moving(test) <= self.offset.vars:
+                return  # It is part of a longer index, which is masked as a whole.
         nested = [test for each in self.plain.guard.conjuncts if each.op == "or" for test in comparisons(each)]
         if any(not lanes.isdisjoint(test.vars) for test in nested):
             return
-        if self._may_be_padded() or self._is_the_even_arm(size):
+        if _is_padded(self.tensor) or self._is_the_even_arm(size):
             self.doubt = _NO_SIZE
             return
         extra = TRUE
@@ -250,12 +255,6 @@ class _Check:
                 extra &= equal(var.extent or ZERO, cdiv(size, index.split(var.term)[0] or ZERO))
         if model := self._ask(at_most(size, index), size, extra, data=is_data):
             yield Overrun(self.access, index, size, model, None, bounded.sibling, bounded.stride, assumed=is_data)
-
-    def _may_be_padded(self) -> bool:
-        sizes = self.tensor.sizes
-        rounds = any(op.name in ("cdiv", "next_power", "div", "mod", "max") for op in operations(*sizes))
-        is_fresh = self.tensor.storage.origin is Origin.FRESH
-        return (rounds and is_fresh) or (is_fresh and any(size.kinds & Kind.OPAQUE for size in sizes))
 
     def _is_the_even_arm(self, size: Term) -> bool:
         """Whether a flag that nothing ties to the size chooses between this access and a masked one."""
@@ -268,6 +267,12 @@ class _Check:
             if loose
             else False
         )
+
+
+def _is_padded(tensor: Tensor) -> bool:
+    """Whether the launcher made it, with sizes that may have been rounded up."""
+    rounds = any(op.name in ("cdiv", "next_power", "div", "mod", "max") for op in operations(*tensor.sizes))
+    return tensor.storage.origin is Origin.FRESH and (rounds or any(size.kinds & Kind.OPAQUE for size in tensor.sizes))
 
 
 @per_launch
@@ -288,5 +293,5 @@ def is_pedantic(launch: Launch) -> bool:
     return bool(launch.options.pedantic)
 
 
-def _moving(term: Term) -> set[Var]:
+def _moving(term: Term | Cond) -> set[Var]:
     return {var for var in term.vars if var.kinds & Kind.VARYING}

@@ -63,6 +63,8 @@ def _clashes(plain: Plain) -> Iterator[Clash]:
     launch, store = plain.launch, plain.access
     if (plain.offset.kinds | plain.guard.kinds) & Kind.WILD:  # An atomic, or something unread, may pick one item.
         return
+    if any(each.op == ">=" and each.term.op("loaded") for each in plain.guard.conjuncts):
+        return  # A table of sentinels may switch the store off.
     for coordinate in _coordinates(launch, store, plain.offset):
         if coordinate in plain.offset.vars or coordinate.extent is None or coordinate.high < 1:
             continue

@@ -79,7 +79,8 @@ def _of_method(imports: Imports, chunk: Chunk, owner: Chunk) -> Callers:
 
 def _callers(imports: Imports, chunk: Chunk, name: str, suffix: str) -> Callers:
     place = Place(chunk.path, name)
-    decorators = _DECORATOR.findall(chunk.code.partition("def ")[0])
+    above, is_function, _ = chunk.code.partition(f"def {name}(")
+    decorators = _DECORATOR.findall(above.rpartition("def ")[2]) if is_function else []
     registered = any(map(_REGISTERS.search, decorators))
     callers = Callers(unknown=not registered and any("regist" in each for each in decorators))
     listed = False

@@ -39,9 +39,10 @@ from kernlint.interpret.values import (
     Value,
     is_concrete,
 )
-from kernlint.symbolic.arithmetic import bit_length, div, maximum
+from kernlint.symbolic.arithmetic import bit_length, div, ite, maximum
 from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, any_of, either, truth
 from kernlint.symbolic.tensor import Tensor
+from kernlint.symbolic.terms import ONE, ZERO
 from kernlint.symbolic.tile import Tile
 
 builtin = partial(models, "builtins")
@@ -59,6 +60,10 @@ _TYPE_NAMES: dict[type, tuple[str, ...]] = {
 }
 
 
+def _is_optional(item: Value) -> bool:
+    return type(item) is Choice and item.otherwise is MISSING
+
+
 @builtin("len")
 def _len(m: Machine, c: Arguments) -> Value:
     def length(value: Value) -> Value:
@@ -70,6 +75,8 @@ def _len(m: Machine, c: Arguments) -> Value:
             if "is tensor" in value.facets:
                 return m.each(as_tensor(m, value), length)
             return value.facets.setdefault(len, replace(m.opaque(c.node), sources=value.sources, free=False))
+        if type(value) is List and value.exact and (optional := [each for each in value if _is_optional(each)]):
+            return number(sum((ite(each.cond, ONE, ZERO) for each in optional), ZERO + len(value) - len(optional)))
         items = as_items(m, value)
         return m.opaque(c.node, value) if items is None else len(items)
 
