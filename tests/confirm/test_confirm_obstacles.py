@@ -92,3 +92,19 @@ def test_a_launcher_that_insists_on_a_gpu_runs(halve, replayer):
     edit(path, "torch.empty_like(x)", "torch.empty(x.shape, device='cuda').to(x.device)")
     verdict = confirm(replay, replayer)
     assert (verdict.status, verdict.route) == ("confirmed", "launcher"), verdict.detail
+
+
+def test_an_error_about_the_machine_refutes_nothing(halve, replayer):
+    path, replay = halve
+    edit(path, "x = x.contiguous()", "require_npu()")
+    edit(path, "    return y", "    return y\n\ndef require_npu():\n    raise RuntimeError('no NPU')")
+    verdict = confirm(replay, replayer)
+    assert (verdict.status, verdict.route) == ("confirmed", "kernel")
+    assert "no NPU" in verdict.detail
+
+
+def test_a_placeholder_for_triton_is_passed_over(halve, replayer):
+    path, replay = halve
+    write_program(path.parent, "if False:\n    import triton\nelse:\n    triton = None", "compat.py")
+    edit(path, "import triton\n", "from compat import triton\n")
+    assert confirm(replay, replayer).route == "launcher"
