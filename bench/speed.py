@@ -148,8 +148,8 @@ def scaling_rows(scratch: Path) -> Iterator[Row]:
     start_up = cpu(many_files(1))
     for name, generate, size in (
         ("files", many_files, 50),
-        ("kernel length", long_kernel, 100),
-        ("branches", many_branches, 100),
+        ("kernel length", long_kernel, 400),
+        ("branches", many_branches, 400),
     ):
         small, large = (cpu(generate(1 + count)) - start_up for count in (size, 10 * size))
         yield Row(f"Ten times the {name} ({size} to {10 * size}), CPU", large, small, 12)
