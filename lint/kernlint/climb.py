@@ -17,6 +17,7 @@ from kernlint.source.chunk import Chunk, chunk_of
 from kernlint.source.project import Project
 from kernlint.source.reach import CALLER_DEPTH, ENTRY_DEPTH, HELPER_DEPTH, is_anchor
 from kernlint.source.sites import Definition
+from kernlint.symbolic.terms import Kind
 from kernlint.trace import Context, Launch
 
 #: How many chains of callers one launcher is run from. Past that, callers count as unknown.
@@ -126,18 +127,17 @@ class Climb:
         """Looks again from one more caller. False if the interpreter did not get from there to the launcher."""
         self.chains += 1
         sites = [site for site in self.sites if any(each.launch.node is site for each in pending)]
-        run = run_chain(self.machine, chain, sites, self.own)
-        if chain[-2].node not in run.entered or (not run.launches and run.wrong_rank):
-            return False
-        work = {}
-        for launch in run.launches:
-            for each in pending:
-                if (each.launch.node, each.launch.kernel) == (launch.node, launch.kernel):
-                    launch.own = each.launch.own or each.launch
-                    work[each.rule.name, launch] = replace(each, launch=launch)
-        self._visit(chain, run, list(work.values()))
-        # A caller that the solver could make nothing of has guaranteed nothing.
-        return not any(each.places and each.launch.body.solver.gave_up for each in work.values())
+        for reads_all in (False, True):
+            run = run_chain(self.machine, chain, sites, self.own, reads_all=reads_all)
+            if chain[-2].node not in run.entered or (not run.launches and run.wrong_rank):
+                return False
+            work = _carried_over(pending, run)
+            unread = [each.launch for each in work if each.places and _is_blurred(each.launch)]
+            if not unread:
+                break
+        self._visit(chain, run, work)
+        # A caller that the interpreter or the solver could make nothing of has guaranteed nothing.
+        return not unread and not any(each.places and each.launch.body.solver.gave_up for each in work)
 
     def _check(self, item: _Open) -> list[Finding]:
         found = self.findings.check(item.rule, item.launch)
@@ -153,3 +153,24 @@ class Climb:
             if callers.references and not callers.is_open and not has_stood_up:
                 found = [replace(finding, pedantic=True) for finding in found if launch.pedantic]
             self.findings.add(each.rule, launch, found)
+
+
+def _carried_over(pending: list[_Open], run: Run) -> list[_Open]:
+    """The same questions, about the same launches as a caller makes them."""
+    work = {}
+    for launch in run.launches:
+        for each in pending:
+            if (each.launch.node, each.launch.kernel) == (launch.node, launch.kernel):
+                launch.own = each.launch.own or each.launch
+                work[each.rule.name, launch] = replace(each, launch=launch)
+    return list(work.values())
+
+
+def _is_blurred(launch: Launch) -> bool:
+    """Whether a number that the launcher works out from its arguments now comes from code that was not read."""
+
+    def unread(each: Launch) -> set[str]:
+        terms = ((name, getattr(given.value, "term", None)) for name, given in each.arguments.items())
+        return {name for name, term in terms if term and term.kinds & Kind.OPAQUE}
+
+    return not unread(launch) <= unread(launch.own or launch)

@@ -170,7 +170,11 @@ def _is_worth_reading(m: Machine, function: Closure, c: Arguments) -> bool:
     ):
         return True
     chunk = chunk_of(function.node)
-    is_small = function.scope.parent or (len(chunk.lines) <= _HELPER_LINES and not LAUNCH.search(chunk.code))
+    is_small = (
+        m.run.reads_all
+        or function.scope.parent
+        or (len(chunk.lines) <= _HELPER_LINES and not LAUNCH.search(chunk.code))
+    )
     return bool(is_small) and not all(map(is_key, c.values))
 
 

@@ -76,12 +76,19 @@ def _display(m: Machine, node: n.Display) -> Value:
         if not isinstance(item, n.Starred):
             items.append(m.evaluate(item))
             continue
-        for when, value in alternatives(m.evaluate(item.value)):
+        for when, value in alternatives(_as_one_shape(m, m.evaluate(item.value))):
             found = value if type(value) is List and value.exact else as_items(m, value)
             items += [merge(m, when, each, MISSING) for each in found or ()]
             exact &= found is not None
     items.exact, items.born = exact, m.path
     return tuple(items) if node.kind == "tuple" and as_items(m, items) is not None else items
+
+
+def _as_one_shape(m: Machine, value: Value) -> Value:
+    """The shapes of a tensor that a branch chose become one tuple of conditional sizes, if their ranks agree."""
+    if type(value) is Choice and any(type(each) is Dims for _, each in alternatives(value)):
+        return m.each(value, lambda each: each if (items := as_items(m, each)) is None else tuple(items))
+    return value
 
 
 def _dict(m: Machine, node: n.DictDisplay) -> Value:

@@ -98,6 +98,8 @@ class Run:
     is_script: bool = False
     #: How many functions of the chain it takes to make the launch at all.
     own: int = 1
+    #: Whether callers also run the long helpers and other launchers whose results they pass on.
+    reads_all: bool = False
     launches: list[Launch] = field(default_factory=list)
     #: The functions of the chain that were entered, and the helpers called close to them.
     entered: dict[n.Function, None] = field(default_factory=dict)

@@ -50,9 +50,11 @@ def defined(m: Interpreter, definition: Definition) -> Value:
     return m.memo[key]
 
 
-def run_chain(m: Interpreter, chain: Sequence[Definition], sites: Sequence[n.Call], own: int = 0) -> Run:
+def run_chain(
+    m: Interpreter, chain: Sequence[Definition], sites: Sequence[n.Call], own: int = 0, *, reads_all: bool = False
+) -> Run:
     """Calls the last function with unknown arguments, and records the first one's launches at these sites."""
-    once = partial(_run_once, m, chain, sites, own or len(chain))
+    once = partial(_run_once, m, chain, sites, own or len(chain), reads_all=reads_all)
     best = once(_RANKS[0])
     for rank in _RANKS[1 : 3 if len(chain) > 1 else None]:
         if not (best.wrong_rank or (best.assumed_rank and len(chain) == 1)) or len(
@@ -72,10 +74,11 @@ def _run_once(
     own: int,
     rank: int,
     *,
+    reads_all: bool,
     undecorated: bool = False,
 ) -> Run:
     root = chain[-1]
-    run = m.run = Run(tuple(each.node for each in chain), frozenset(sites), rank=rank, own=own)
+    run = m.run = Run(tuple(each.node for each in chain), frozenset(sites), rank=rank, own=own, reads_all=reads_all)
     for callee, caller in pairwise(chain):
         name = "apply" if is_autograd(callee) else callee.node.name
         if (leading_to, caller.node, name) not in m.memo:

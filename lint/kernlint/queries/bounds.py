@@ -261,12 +261,9 @@ class _Check:
         flags = [each for each in self.access.path.conjuncts if not each.kinds & Kind.DEVICE]
         flags += [each for each in self.access.mask.conjuncts if each.op == "or"]
         loose = [each for each in flags if cone(each.vars).isdisjoint(size.vars) or self.launch.node is None]
-        twins = [each for each in self.launch.body.accesses if each.masked and each.argument is self.access.argument]
-        return (
-            any(flag.op == "or" or any(~flag in twin.path.conjuncts for twin in twins) for flag in loose)
-            if loose
-            else False
-        )
+        others = (each for each in self.launch.body.accesses if each.node is not self.access.node)
+        twins = [each for each in others if each.masked and each.argument is self.access.argument]
+        return any(flag.op == "or" or any(~flag in twin.path.conjuncts for twin in twins) for flag in loose)
 
 
 def _is_padded(tensor: Tensor) -> bool:
