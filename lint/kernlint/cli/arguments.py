@@ -1,10 +1,10 @@
-"""The arguments of `kernlint check`."""
+"""The arguments of `kernlint check`, and those that `kernlint confirm` shares with it."""
 
 from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from kernlint.cli import COMMANDS
@@ -16,6 +16,8 @@ from kernlint.report import FORMATS
 STDIN = "-"
 #: Each worker holds its own syntax trees, and more than this many would pass 1 GB on a large project.
 MOST_DEFAULT_JOBS = 8
+#: The `add_argument` of a group of options.
+Add = Callable[..., object]
 
 
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
@@ -46,9 +48,7 @@ def _parser() -> Parser:
     parser.add_argument("paths", metavar="PATH", nargs="*", help="files and folders (default: .), or - for stdin")
 
     add = parser.add_argument_group("rules").add_argument
-    add("--select", metavar="RULES", type=_names, action="extend", help="run only these rules and groups")
-    add("--ignore", metavar="RULES", type=_names, action="extend", default=[], help="leave these out")
-    add("--pedantic", action="store_true", help="also report unchecked assumptions")
+    add_rule_options(add)
     add("--fail-on", choices=FAIL_LEVELS, help="the mildest severity that exits 1 (default: note)")
 
     add = parser.add_argument_group("fixes").add_argument
@@ -58,7 +58,7 @@ def _parser() -> Parser:
 
     add = parser.add_argument_group("only what is new").add_argument
     add("--changed-since", metavar="REF", help="report what changed since the history left this git ref")
-    add("--baseline", metavar="FILE", type=_real_path, help="hide the findings listed in this file")
+    add("--baseline", metavar="FILE", type=real_path, help="hide the findings listed in this file")
     add("--write-baseline", action="store_true", help="record today's findings in the --baseline file")
 
     add = parser.add_argument_group("output").add_argument
@@ -68,18 +68,32 @@ def _parser() -> Parser:
     add("--statistics", action="store_true", help="count what was checked, and what could not be")
 
     add = parser.add_argument_group("files and settings").add_argument
-    add("--config", metavar="FILE", type=_real_path, help="take the settings from this file alone")
-    add("--isolated", action="store_true", help="read no configuration file")
+    add_config_options(add)
     add("--force-exclude", action="store_true", help="apply `exclude` to named paths too")
-    add("--stdin-filename", metavar="PATH", type=_real_path, help="the file that stdin stands in for")
+    add("--stdin-filename", metavar="PATH", type=real_path, help="the file that stdin stands in for")
 
     add = parser.add_argument_group("speed").add_argument
     add(
         "-j", "--jobs", metavar="N", type=_jobs, default=_default_jobs(), help="worker processes (default: %(default)s)"
     )
-    add("--no-cache", action="store_true", help="neither read nor write the cache")
-    add("--cache-dir", metavar="DIR", type=_real_path, help="keep the cache here and not in each project")
+    add_cache_options(add)
     return parser
+
+
+def add_rule_options(add: Add) -> None:
+    add("--select", metavar="RULES", type=_names, action="extend", help="run only these rules and groups")
+    add("--ignore", metavar="RULES", type=_names, action="extend", default=[], help="leave these out")
+    add("--pedantic", action="store_true", help="also report unchecked assumptions")
+
+
+def add_config_options(add: Add) -> None:
+    add("--config", metavar="FILE", type=real_path, help="take the settings from this file alone")
+    add("--isolated", action="store_true", help="read no configuration file")
+
+
+def add_cache_options(add: Add) -> None:
+    add("--no-cache", action="store_true", help="neither read nor write the cache")
+    add("--cache-dir", metavar="DIR", type=real_path, help="keep the cache here and not in each project")
 
 
 def _as_path_if_file(argument: str) -> str:
@@ -95,7 +109,7 @@ def _names(text: str) -> list[str]:
     return names
 
 
-def _real_path(text: str) -> Path:
+def real_path(text: str) -> Path:
     return Path(os.path.realpath(text))
 
 

@@ -13,8 +13,8 @@ from kernlint.cli import CLEAN, FINDINGS, TROUBLE
 from kernlint.cli.arguments import STDIN, parse_arguments
 from kernlint.cli.output import emit, print_patch, write_file
 from kernlint.cli.progress import progress_bar
-from kernlint.cli.summary import summary
-from kernlint.cli.terminal import complain, say, warn, write
+from kernlint.cli.summary import summary, tell_troubles
+from kernlint.cli.terminal import say, warn, write
 from kernlint.config import Configuration, Overrides
 from kernlint.discovery import discover
 from kernlint.linter import Linter, merge
@@ -140,13 +140,13 @@ class _Check:
 
         for path, data in sorted(fixed.contents.items()):
             print_patch(unified_diff(relative(path), originals.data(path), data))
-        self._tell_troubles(fixed.result)
+        tell_troubles(fixed.result, self.troubles)
         say(f"Would apply {counted(fixed.applied, 'fix')} in {counted(len(fixed.contents), 'file')}.")
         return FINDINGS if fixed.contents else CLEAN
 
     def _write_baseline(self, result: Result, texts: Texts) -> int:
         assert self.baseline is not None
-        self._tell_troubles(result)
+        tell_troubles(result, self.troubles)
         reviewed = self.files - result.incomplete - result.unparsed - result.failures.keys()
         updated = self.baseline.updated(
             result.findings, texts, lambda path, rule: path in reviewed and rule in self.config.of_file(path).rules
@@ -160,19 +160,10 @@ class _Check:
         stream = sys.stderr if self.args.fix and self.stdin_path else sys.stdout
         for output_format, to in [*self.args.report, (self.args.output_format, self.args.output_file or stream)]:
             emit(result.findings, texts, self.config.catalog, output_format, to)
-        self._tell_troubles(result)
+        tell_troubles(result, self.troubles)
         if self.args.statistics:
             for line in statistics(result.findings, +result.counts, result.reasons):
                 say(line)
         say(summary(result, self.files))
         failed = any(self.config.of_file(finding.span.path).fails(finding) for finding in result.findings)
         return FINDINGS if failed else CLEAN
-
-    def _tell_troubles(self, result: Result) -> None:
-        for anchor, refusals in sorted(result.refusals.items()):
-            for refusal in refusals:
-                # One that starts with its place gives only the file's own name.
-                is_placed = refusal.startswith(f"{anchor.name}:")
-                warn(relative(anchor) + (refusal.removeprefix(anchor.name) if is_placed else f": {refusal}"))
-        for line in sorted({*self.troubles, *(f"{relative(path)}: {why}" for path, why in result.failures.items())}):
-            complain(line)

@@ -6,7 +6,6 @@ import argparse
 import contextlib
 import json
 import math
-import os
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -14,10 +13,12 @@ from pathlib import Path
 
 from kernlint.catalog import Catalog
 from kernlint.cli import CLEAN, FINDINGS, TROUBLE
+from kernlint.cli.arguments import add_cache_options, add_config_options, add_rule_options, real_path
 from kernlint.cli.output import write_file
 from kernlint.cli.parser import Parser
 from kernlint.cli.progress import progress_bar
-from kernlint.cli.terminal import complain, say, warn, write
+from kernlint.cli.summary import tell_troubles
+from kernlint.cli.terminal import say, write
 from kernlint.config import Configuration, Overrides
 from kernlint.confirm.confirmation import STATUSES, Confirmation, confirm
 from kernlint.confirm.sandbox import Limits, Sandbox, require_extra
@@ -45,7 +46,7 @@ _EPILOG = "Exits with 1 if a finding is confirmed, 0 if none is, and 2 on an err
 def run(argv: Sequence[str]) -> int:
     args = _parser().parse_intermixed_args(argv)
     require_extra()
-    findings, catalog, troubles = _findings(args)
+    findings, catalog, is_troubled = _findings(args)
     verdicts: list[Confirmation] = []
     with contextlib.closing(Sandbox(Limits(args.timeout, math.ceil(args.memory)))) as sandbox:
         for finding in findings:
@@ -59,30 +60,25 @@ def run(argv: Sequence[str]) -> int:
             entry["confirmation"] = {"status": verdict.status, "detail": verdict.detail, "ran": verdict.route}
         write(sys.stdout, dump_json(entries))
     if args.write_tests:
-        _write_tests(findings, verdicts, Path(os.path.realpath(args.write_tests)))
-    for line in troubles:
-        complain(line)
+        _write_tests(findings, verdicts, args.write_tests)
     counts = Counter(verdict.status for verdict in verdicts)
     tally = ", ".join(f"{counts[status]:,} {status.replace('-', ' ')}" for status in STATUSES)
     say(f"{counted(len(findings), 'finding')}: {tally}." if findings else "No findings.")
-    return TROUBLE if troubles else FINDINGS if counts["confirmed"] else CLEAN
+    return TROUBLE if is_troubled else FINDINGS if counts["confirmed"] else CLEAN
 
 
-def _findings(args: argparse.Namespace) -> tuple[list[Finding], Catalog, list[str]]:
-    cache = CachePolicy(not args.no_cache, args.cache_dir and Path(os.path.realpath(args.cache_dir)))
+def _findings(args: argparse.Namespace) -> tuple[list[Finding], Catalog, bool]:
+    """The findings with their replays, the rules, and whether a path could not be checked."""
+    cache = CachePolicy(not args.no_cache, args.cache_dir)
     toolchain = load_toolchain(cache, None)
-    file = args.config and Path(os.path.realpath(args.config))
-    overrides = Overrides(file, args.isolated, args.select, args.ignore, args.pedantic, replays=True)
+    overrides = Overrides(args.config, args.isolated, args.select, args.ignore, args.pedantic, replays=True)
     config = Configuration(toolchain.catalog, overrides)
-    found = discover(args.paths, config, force_exclude=False)
+    found = discover(args.paths, config)
     runner = Runner(config, cache, toolchain.key, jobs=1, progress=progress_bar)
     result = Linter(runner, config).lint(found.files, {})
     runner.save()
-    for anchor, refusals in sorted(result.refusals.items()):
-        for refusal in refusals:
-            warn(f"{relative(anchor)}: {refusal}")
-    troubles = {*found.failures, *(f"{relative(path)}: {why}" for path, why in result.failures.items())}
-    return merge(result.findings), toolchain.catalog, sorted(troubles)
+    tell_troubles(result, found.failures)
+    return merge(result.findings), toolchain.catalog, bool(found.failures or result.failures)
 
 
 def _write_tests(findings: Sequence[Finding], verdicts: Sequence[Confirmation], folder: Path) -> None:
@@ -100,32 +96,20 @@ def _parser() -> Parser:
     parser, limits = Parser("kernlint confirm [OPTION ...] [PATH ...]", _DESCRIPTION, _EPILOG), Limits()
     parser.add_argument("paths", metavar="PATH", nargs="*", type=Path, default=[Path()], help="files and folders")
 
-    add = parser.add_argument_group("rules").add_argument
-    add("--select", metavar="RULES", type=_names, action="extend", help="run only these rules and groups")
-    add("--ignore", metavar="RULES", type=_names, action="extend", default=[], help="leave these out")
-    add("--pedantic", action="store_true", help="also replay unchecked assumptions")
+    add_rule_options(parser.add_argument_group("rules").add_argument)
 
     add = parser.add_argument_group("output").add_argument
     add("--output-format", choices=("concise", "json"), default="concise", help="(default: %(default)s)")
-    add("--write-tests", metavar="DIR", type=Path, help="write a pytest file for each confirmed finding")
+    add("--write-tests", metavar="DIR", type=real_path, help="write a pytest file for each confirmed finding")
 
     add = parser.add_argument_group("limits of each run").add_argument
     add("--timeout", metavar="SECONDS", type=_amount, default=limits.seconds, help="(default: %(default)s)")
     add("--memory", metavar="MB", type=_amount, default=limits.megabytes, help="(default: %(default)s)")
 
-    add = parser.add_argument_group("settings").add_argument
-    add("--no-cache", action="store_true", help="neither read nor write the cache")
-    add("--cache-dir", metavar="DIR", help="keep the cache here and not in each project")
-    add = parser.add_mutually_exclusive_group().add_argument
-    add("--config", metavar="FILE", help="take the settings from this file alone")
-    add("--isolated", action="store_true", help="read no configuration file")
+    settings = parser.add_argument_group("settings")
+    add_config_options(settings.add_mutually_exclusive_group().add_argument)
+    add_cache_options(settings.add_argument)
     return parser
-
-
-def _names(text: str) -> list[str]:
-    if names := text.replace(",", " ").split():
-        return names
-    raise argparse.ArgumentTypeError("names no rule")
 
 
 def _amount(text: str) -> float:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from pathlib import Path
 
+from kernlint.cli.terminal import complain, warn
 from kernlint.fix.choose import applicable
+from kernlint.paths import relative
 from kernlint.report.prose import counted, tally
 from kernlint.run.result import IN_BASELINE, SUPPRESSED, Result
 
@@ -23,3 +25,14 @@ def summary(result: Result, files: Set[Path]) -> str:
     unsafe = len(applicable(result.findings, files, unsafe=True)) - safe
     offers = [f"{n:,} with {flags}" for n, flags in ((safe, "--fix"), (unsafe, "--fix --unsafe-fixes")) if n]
     return f"{line} Fixable: {', '.join(offers)}." if offers else line
+
+
+def tell_troubles(result: Result, troubles: Iterable[str]) -> None:
+    """Warns of what the engine refused, and complains of what could not be checked or done."""
+    for anchor, refusals in sorted(result.refusals.items()):
+        for refusal in refusals:
+            # One that starts with its place gives only the file's own name.
+            is_placed = refusal.startswith(f"{anchor.name}:")
+            warn(relative(anchor) + (refusal.removeprefix(anchor.name) if is_placed else f": {refusal}"))
+    for line in sorted({*troubles, *(f"{relative(path)}: {why}" for path, why in result.failures.items())}):
+        complain(line)
