@@ -7,8 +7,10 @@ ruled out. They only ever move a finding to `--pedantic`.
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from kernlint.source import nodes as n
+from kernlint.source.chunk import Chunk
 from kernlint.trace import Launch
 
 _OUTPUT_SECTION = re.compile(r"(?is)\breturns?\b.*")
@@ -35,8 +37,14 @@ def _is_documented(launch: Launch, wording: re.Pattern[str]) -> bool:
 def _has_predicate(launch: Launch, test: re.Pattern[str]) -> bool:
     """Whether a yes-or-no function in the launcher's file makes the test, and was not called on the way here."""
     called = {each.name for each in launch.route}
-    codes = (each.code for each in launch.neighbours if each.kind == "def" and each.name not in called)
-    return any(_ANSWERS_YES_OR_NO.search(code) and test.search(code) for code in codes)
+    return any(
+        _is_predicate(each, test) for each in launch.neighbours if each.kind == "def" and each.name not in called
+    )
+
+
+@lru_cache(maxsize=1024)
+def _is_predicate(chunk: Chunk, test: re.Pattern[str]) -> bool:
+    return bool(test.search(chunk.code) and _ANSWERS_YES_OR_NO.search(chunk.code))
 
 
 def _checks_on_request(launch: Launch) -> bool:
