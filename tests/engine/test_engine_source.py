@@ -61,9 +61,23 @@ def test_a_file_is_cut_at_its_top_level_statements():
 
 
 def test_a_chunk_that_does_not_parse_leaves_the_others_readable():
-    broken, whole = source("def broken():\n    x = = 1\ndef whole():\n    pass\n").chunks
+    broken, whole = source("def broken(x = = 1):\n    pass\ndef whole():\n    pass\n").chunks
     assert broken.statements == []
     assert [each.node.name for each in definitions(whole)] == ["whole"]
+
+
+def test_a_body_is_parsed_when_it_is_read_and_may_do_anything_if_it_is_broken():
+    [chunk] = source("def broken(a, b):\n    x = = 1\n").chunks
+    [function] = definitions(chunk)
+    [returned] = function.node.body
+    assert [each.id for each in returned.value.args] == ["a", "b"]
+
+
+def test_comments_and_line_breaks_are_dropped_only_outside_strings():
+    file = source("def f():\n    g('#', # one\n\n      '''a\n  # b''', \\\n  2)  # two\n    # three\n    h()\n")
+    first, second = calls_in(file)
+    assert [each.value for each in first.args] == ["#", "a\n  # b", 2]
+    assert (first.span.line, first.span.end_line, second.span.line, second.text) == (2, 6, 8, "h()")
 
 
 def test_spans_agree_with_pythons_own_parser():

@@ -45,7 +45,7 @@ def load_engine() -> None:
     """Imports what reviews need, so that forked workers share one copy of it."""
     from kernlint.registry import installed_rules
 
-    for module in ("kernlint.review", "kernlint.source.lower", "z3"):
+    for module in ("kernlint.review", "kernlint.source.parsed", "z3"):
         importlib.import_module(module)
     installed_rules()
 

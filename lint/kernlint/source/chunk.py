@@ -3,26 +3,20 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kernlint.finding import Span
 from kernlint.source import nodes as n
+from kernlint.source.lines import STRING, indentation, logical_lines, statements_at
 
-_STRING_OR_COMMENT = re.compile(
-    r"#[^\n]*"
-    r'|"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"""'
-    r"|'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''"
-    r'|"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
-    r"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'",
-    re.DOTALL,
-)
-_CONTINUES = re.compile(r"(?:else|elif|except|finally)\b")
-_DEFINITION = re.compile(r"(?:async\s+)?(def|class)\s+(\w+)")
-_SEPARATOR = re.compile(r"[,:;]|(?<![=!<>])=(?!=)")
-_OPERATOR = re.compile(r"[-+*/%|&^<>@.~(\[]|\b(?:and|or|not|if)\b")
-MOST_OPERATORS = 1000
+if TYPE_CHECKING:
+    from kernlint.source.parsed import Parsed
+
+_STRING_OR_COMMENT = re.compile(rf"#[^\n]*|{STRING}", re.DOTALL)
 _WORD = re.compile(r"[^\W\d]\w*")
 
 
@@ -55,15 +49,10 @@ class Chunk:
     def words(self) -> frozenset[str]:
         return frozenset(_WORD.findall(self.code))
 
-    @cached_property
+    @property
     def statements(self) -> list[n.Node]:
-        """Empty if the chunk does not parse."""
-        from kernlint.source.lower import lower  # Importing libcst takes longer than a run that needs no parse.
-
-        if len(self.code) > MOST_OPERATORS and _nesting(self.code) > MOST_OPERATORS:
-            raise RecursionError("an expression is too long to parse")  # libcst would overflow its stack.
-        parsed = lower(self._parsed_text(), self) or []
-        return parsed[0].body if self.owner and parsed and isinstance(parsed[0], n.If) else parsed
+        """Empty if the chunk, or for a function its head, does not parse."""
+        return self._parsed.statements
 
     @property
     def span(self) -> Span:
@@ -79,26 +68,14 @@ class Chunk:
         return "\n".join([*self.lines[row:end_row], self.lines[end_row][:end_column]])[column:]
 
     def _range(self, index: int) -> tuple[int, int, int, int]:
-        line, column, end_line, end_column = self._ranges[index]
-        skipped = 2 if self.owner else 1
-        row, end_row = (max(0, min(each - skipped, len(self.lines) - 1)) for each in (line, end_line))
+        row, column, end_row, end_column = self._parsed.range_of(index)
         return row, column + _form_feeds(self.lines[row]), end_row, end_column + _form_feeds(self.lines[end_row])
 
     @cached_property
-    def _ranges(self) -> list[tuple[int, int, int, int]]:
-        from kernlint.source.lower import ranges
+    def _parsed(self) -> Parsed:
+        from kernlint.source.parsed import Parsed  # Importing libcst takes longer than a run that needs no parse.
 
-        return ranges(self._parsed_text(), self)
-
-    def _parsed_text(self) -> str:
-        """A method is parsed as the body of an `if`, which keeps its columns."""
-        return "if 1:\n" * bool(self.owner) + "\n".join(line.lstrip("\f") for line in self.lines) + "\n\n"
-
-
-def _nesting(code: str) -> int:
-    """An upper estimate of how deep the tree gets, from the longest chain of operators or of `elif`s."""
-    chains = (len(_OPERATOR.findall(part)) for part in _SEPARATOR.split(code) if len(part) > MOST_OPERATORS)
-    return max(code.count("elif "), *chains, 0)
+        return Parsed(self, self.lines, self.code, is_function=self.kind == "def")
 
 
 def _form_feeds(line: str) -> int:
@@ -107,59 +84,26 @@ def _form_feeds(line: str) -> int:
 
 def cut(path: Path, lines: list[str], code: list[str]) -> list[Chunk]:
     """The top-level chunks of a file, given its lines before and after `blank`."""
-    starts = _logical_lines(code)
+    starts = logical_lines(code)
     chunks = []
-    for begin, end, kind, name in _statements(code, [row for row in starts if not code[row][0].isspace()], len(code)):
+    for begin, end, kind, name in statements_at(code, [row for row in starts if not code[row][0].isspace()], len(code)):
         chunk = Chunk(path, begin + 1, lines[begin:end], "\n".join(code[begin:end]), kind, name)
         if kind == "class":
-            _cut_methods(chunk, code, [row for row in starts if begin < row < end and code[row][0].isspace()])
+            rows = starts[bisect_left(starts, begin) : bisect_left(starts, end)]
+            _cut_methods(chunk, code, [row for row in rows if code[row][0].isspace()])
         chunks.append(chunk)
     return chunks
 
 
-def _logical_lines(code: list[str]) -> list[int]:
-    starts, depth, joined = [], 0, False
-    for row, line in enumerate(code):
-        if not line or line.isspace():
-            continue
-        if depth <= 0 and not joined:
-            starts.append(row)
-            depth = 0
-        count = line.count
-        depth += count("(") + count("[") + count("{") - count(")") - count("]") - count("}")
-        joined = line[-1] == "\\"
-    return starts
-
-
-def _statements(code: list[str], rows: list[int], end: int) -> list[tuple[int, int, str, str]]:
-    """Groups logical lines of one indentation: decorators join what follows, `else` and its kin what precedes."""
-    found: list[tuple[int, str, str]] = []
-    decorated = False
-    for row in rows:
-        line = code[row].lstrip()
-        if _CONTINUES.match(line):
-            continue
-        definition = _DEFINITION.match(line)
-        begin = found.pop()[0] if decorated else row
-        found.append((begin, definition[1], definition[2]) if definition else (begin, "", ""))
-        decorated = line.startswith("@")
-    ends = [begin for begin, _, _ in found[1:]] + [end]
-    return [(begin, stop, kind, name) for (begin, kind, name), stop in zip(found, ends, strict=False)]
-
-
 def _cut_methods(owner: Chunk, code: list[str], rows: list[int]) -> None:
-    def indent(row: int) -> str:
-        return code[row][: len(code[row]) - len(code[row].lstrip())]
-
     offset = owner.first_line - 1
     own_code = code[offset : offset + len(owner.lines)]
-    members = [row for row in rows if indent(row) == indent(rows[0])]
-    for begin, end, kind, name in _statements(code, members, offset + len(owner.lines)):
+    for begin, end, kind, name in statements_at(code, rows, offset + len(owner.lines)):
         if kind == "def":
             part = slice(begin - offset, end - offset)
             method = Chunk(owner.path, begin + 1, owner.lines[part], "\n".join(code[begin:end]), kind, name, owner)
             owner.methods.append(method)
-            owner.lines[part] = own_code[part] = [indent(begin) + "pass", *[""] * (end - begin - 1)]
+            owner.lines[part] = own_code[part] = [indentation(code[begin]) + "pass", *[""] * (end - begin - 1)]
     owner.code = "\n".join(own_code)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
@@ -24,22 +24,50 @@ _OPERATORS = {
 _KEYWORDS = {"True": True, "False": False, "None": None}
 
 
-def lower(text: str, chunk: n.Locator) -> list[n.Node] | None:
-    """The statements of `text`, or None if it does not parse."""
+class Lowered(NamedTuple):
+    nodes: list[n.Node]
+    #: The index at which each of the text's statements starts, and the one after the last node.
+    starts: list[int]
+    end: int
+
+
+def lower(text: str, chunk: n.Locator, first: int) -> Lowered | None:
+    """The statements of `text`, which may be indented, with nodes numbered from `first`. None if it does not parse."""
     try:
-        return _Lowering(chunk).block(cst.parse_module(text).body)
+        _, statements = _parse(text)
     except (cst.ParserSyntaxError, cst.CSTValidationError):
         return None
+    lowering, nodes, starts = _Lowering(chunk, first), list[n.Node](), []
+    for statement in statements:
+        starts.append(first + len(lowering.origins))
+        nodes += lowering.statement(statement)
+    return Lowered(nodes, starts, first + len(lowering.origins))
 
 
 def ranges(text: str, chunk: n.Locator) -> list[Range]:
-    """The range of each node of `text` by its index. Parsing again is cheaper than keeping every tree alive."""
-    module = cst.parse_module(text)
-    lowering = _Lowering(chunk)
-    lowering.block(module.body)
-    positions = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
-    found = [positions[origin] for origin in lowering.origins]
-    return [(at.start.line, at.start.column, at.end.line, at.end.column) for at in found]
+    """The rows and columns of each node of `text`. Parsing again is cheaper than keeping every tree alive."""
+    module, statements = _parse(text)
+    lowering = _Lowering(chunk, 0)
+    lowering.block(statements)
+    positions = _Unvisited(module, unsafe_skip_copy=True).resolve(PositionProvider)
+    found, top = [positions[origin] for origin in lowering.origins], 1 if statements is module.body else 2
+    return [(at.start.line - top, at.start.column, at.end.line - top, at.end.column) for at in found]
+
+
+def _parse(text: str) -> tuple[cst.Module, Sequence[cst.CSTNode]]:
+    """Indented text is parsed as the body of an `if`, which keeps its columns."""
+    if not text[:1].isspace():
+        module = cst.parse_module(f"{text}\n\n")
+        return module, module.body
+    module = cst.parse_module(f"if 1:\n{text}\n\n")
+    return module, cst.ensure_type(module.body[0], cst.If).body.body
+
+
+class _Unvisited(MetadataWrapper):
+    """Positions come from printing the tree. libcst would also visit all of it, with no visitor."""
+
+    def visit_batched(self, *args: Any, **options: Any) -> cst.Module:
+        return self.module
 
 
 def parse_error(text: str) -> str | None:
@@ -76,12 +104,12 @@ def _literal(node: cst.SimpleString | cst.Integer | cst.Float) -> Any:
 
 
 class _Lowering:
-    def __init__(self, chunk: n.Locator) -> None:
-        self.chunk = chunk
+    def __init__(self, chunk: n.Locator, first: int) -> None:
+        self.chunk, self.first = chunk, first
         self.origins: list[cst.CSTNode] = []
 
     def at(self, origin: cst.CSTNode, node: N) -> N:
-        node.chunk, node.index = self.chunk, len(self.origins)
+        node.chunk, node.index = self.chunk, self.first + len(self.origins)
         self.origins.append(origin)
         return node
 

@@ -5,8 +5,8 @@ A node keeps no position. It knows its chunk and its number there, and the chunk
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, fields
 from typing import Any, Protocol
 
 from kernlint.finding import Span
@@ -169,8 +169,18 @@ class Function(Node):
 
     name: str
     parameters: list[Parameter]
-    body: list[Node]
+    _body: list[Node] | Callable[[], list[Node]]
     decorators: list[Node]
+
+    def defer(self, parse: Callable[[], list[Node]]) -> None:
+        """Leaves the body to be parsed when it is first read. Many functions are looked up and never entered."""
+        self._body = parse
+
+    @property
+    def body(self) -> list[Node]:
+        if not isinstance(self._body, list):
+            self._body = self._body()
+        return self._body
 
     @property
     def docstring(self) -> str:
@@ -262,8 +272,13 @@ class Import(Node):
     member: str | None
 
 
-_FIELDS: dict[type, tuple[str, ...]] = {
-    kind: tuple(name for name in kind.__dataclass_fields__ if name not in ("chunk", "index"))
+#: For each kind of node, the fields that may hold nodes, last first.
+_CHILDREN: dict[type, tuple[str, ...]] = {
+    kind: tuple(
+        each.name.lstrip("_")
+        for each in reversed(fields(kind))
+        if each.init and each.type not in ("str", "str | None", "Any")
+    )
     for kind in Node.__subclasses__()
 }
 
@@ -274,14 +289,14 @@ def walk(nodes: Sequence[Node], *, into_functions: bool = True) -> Iterator[Node
     while stack:
         node = stack.pop()
         yield node
-        if not into_functions and isinstance(node, Function | Class):
+        if not into_functions and isinstance(node, (Function, Class)):
             continue
-        for name in reversed(_FIELDS[type(node)]):
+        for name in _CHILDREN[type(node)]:
             child = getattr(node, name)
-            if isinstance(child, Node):
+            if type(child) is list:
+                stack += child[::-1]
+            elif child is not None:
                 stack.append(child)
-            elif type(child) is list:
-                stack.extend(reversed(child))
 
 
 def statements(block: Sequence[Node]) -> Iterator[Node]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from kernlint.source import nodes as n
 from kernlint.source.chunk import Chunk, chunk_of
@@ -13,6 +14,7 @@ from kernlint.source.reach import JIT, LAUNCH
 from kernlint.source.references import chunks_of
 
 _GRID = re.compile(r"grid|^\s*\(|^\s*lambda\b|,\s*$", re.IGNORECASE)
+_DEF = re.compile(r"def\s")
 _NAME_BEFORE = re.compile(r"([\w.]+)\)?\s*$")
 
 
@@ -36,7 +38,9 @@ class Definition:
 def definitions(chunk: Chunk) -> Iterator[Definition]:
     """Every `def` of a chunk, outer ones first."""
     owner = next(iter(chunk.owner.statements), None) if chunk.owner else None
-    return _definitions(chunk.statements, owner if isinstance(owner, n.Class) else None, None)
+    found = _definitions(chunk.statements, owner if isinstance(owner, n.Class) else None, None)
+    # Looking for an inner function would parse the body.
+    return islice(found, 1) if chunk.kind == "def" and len(_DEF.findall(chunk.code)) == 1 else found
 
 
 def _definitions(block: Sequence[n.Node], owner: n.Class | None, outer: Definition | None) -> Iterator[Definition]:

@@ -1,0 +1,77 @@
+"""Logical lines and statements, found from text alone. A row is the number of a physical line, from 0."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+STRING = (
+    r'"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"""'
+    r"|'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''"
+    r'|"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
+    r"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"
+)
+_STRING_OR_GAP = re.compile(rf"{STRING}|(#[^\n]*\s*|\\\n\s*|\n\s*)", re.DOTALL)
+_CONTINUES = re.compile(r"(?:else|elif|except|finally)\b")
+_DEFINITION = re.compile(r"(?:async\s+)?(def|class)\s+(\w+)")
+_NOT_OPENING, _NOT_CLOSING = (bytes(set(range(256)) - set(kept)) for kept in (b"([{\n", b")]}\n"))
+
+
+class Statement(NamedTuple):
+    begin: int
+    end: int
+    #: "def", "class", or "" for any other statement.
+    kind: str
+    name: str
+
+
+def logical_lines(code: Sequence[str]) -> list[int]:
+    """The rows at which a logical line starts, in code without comments and strings."""
+    data = "\n".join(code).encode(errors="replace")
+    opening, closing = (data.translate(None, others).split(b"\n") for others in (_NOT_OPENING, _NOT_CLOSING))
+    starts, depth, joined = [], 0, False
+    for row, line in enumerate(code):
+        if not line or line.isspace():
+            continue
+        if depth <= 0 and not joined:
+            starts.append(row)
+            depth = 0
+        depth += len(opening[row]) - len(closing[row])
+        joined = line[-1] == "\\"
+    return starts
+
+
+def indentation(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]
+
+
+def statements_at(code: Sequence[str], rows: Sequence[int], end: int) -> list[Statement]:
+    """The statements that are indented like the first of these logical lines.
+
+    Decorators join what follows, `else` and its kin what precedes.
+    """
+    found: list[tuple[int, str, str]] = []
+    indent, decorated = indentation(code[rows[0]]) if rows else "", False
+    for row in rows:
+        line = code[row]
+        if not line.startswith(indent) or line[len(indent)].isspace() or _CONTINUES.match(line, len(indent)):
+            continue
+        definition = _DEFINITION.match(line, len(indent))
+        begin = found.pop()[0] if decorated else row
+        found.append((begin, definition[1], definition[2]) if definition else (begin, "", ""))
+        decorated = line[len(indent)] == "@"
+    ends = [begin for begin, _, _ in found[1:]] + [end]
+    return [Statement(begin, stop, kind, name) for (begin, kind, name), stop in zip(found, ends, strict=False)]
+
+
+def joined_lines(lines: Sequence[str], rows: Sequence[int], end: int) -> Iterator[str]:
+    """Each logical line without its comments and line breaks, which cost libcst a fifth of its time."""
+    for begin, stop in pairwise([*rows, end]):
+        text = lines[begin] if stop == begin + 1 else "\n".join(lines[begin:stop])
+        yield _STRING_OR_GAP.sub(_unless_gap, text) if stop > begin + 1 or "#" in text else text
+
+
+def _unless_gap(found: re.Match[str]) -> str:
+    return " " if found[1] else found[0]
