@@ -25,8 +25,11 @@ class Settled(Rewrite):
     def touches(self, expr: Expr) -> bool:
         return bool(expr.vars)
 
-    def _rebuild(self, expr: Term | Cond | Atom) -> Expr:
-        return self.assuming(self.substitute(expr)) if isinstance(expr, Term | Cond) else expr.term  # type: ignore[type-var]
+    def _of_sum(self, term: Term) -> Term:
+        return self.assuming.apply(self.substitute.apply(term))
+
+    def _of_condition(self, cond: Cond) -> Cond:
+        return self.assuming.apply(self.substitute.apply(cond))
 
 
 def settle(path: Cond, ranks: Mapping[Var, tuple[Var, ...]]) -> tuple[Settled, list[Cond]]:

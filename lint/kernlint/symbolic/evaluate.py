@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from kernlint.symbolic.arithmetic import CONCRETE
 from kernlint.symbolic.logic import Cond
-from kernlint.symbolic.terms import Atom, Op, Term
+from kernlint.symbolic.terms import Atom, Expr, Op, Term, Var
 
 
 class Evaluator:
@@ -14,37 +14,39 @@ class Evaluator:
 
     def __init__(self, values: Mapping[Atom, int]) -> None:
         self.values = values
-        self._known: dict[Atom, int] = {}
+        self._known: dict[Expr, int] = {}
+
+    def forget(self, var: Var) -> None:
+        """Drops what was computed from a variable, whose value is about to change."""
+        if self._known:
+            self._known = {expr: value for expr, value in self._known.items() if var not in expr.vars}
 
     def term(self, term: Term) -> int:
         if term.value is not None:
             return term.value
-        total, values = 0, self.values
+        total, values, known = 0, self.values, self._known
         for monomial, factor in term.parts.items():
             for atom in monomial:
-                value = values.get(atom)
-                factor *= self._atom(atom) if value is None else value
+                if atom in values:
+                    factor *= values[atom]
+                elif atom in known:
+                    factor *= known[atom]
+                else:
+                    value = known[atom] = self._compute(atom) if type(atom) is Op else self.missing(atom)
+                    factor *= value
             total += factor
         return total
 
     def holds(self, cond: Cond) -> bool:
-        match cond.op:
-            case ">=":
-                return self.term(cond.args[0]) >= 0
-            case "and":
-                return all(map(self.holds, cond.args))
-            case "or":
-                return any(map(self.holds, cond.args))
-        return (self.term(cond.args[0]) == 0) == (cond.op == "==")
+        if cond.is_comparison:
+            value = self.term(cond.args[0])
+            return value >= 0 if cond.op == ">=" else (value == 0) == (cond.op == "==")
+        if cond not in self._known:
+            self._known[cond] = (all if cond.op == "and" else any)(map(self.holds, cond.args))
+        return bool(self._known[cond])
 
     def missing(self, atom: Atom) -> int:
         raise KeyError(atom)
-
-    def _atom(self, atom: Atom) -> int:
-        value = self._known.get(atom)
-        if value is None:
-            value = self._known[atom] = self._compute(atom) if isinstance(atom, Op) else self.missing(atom)
-        return value
 
     def _compute(self, op: Op) -> int:
         if op.name == "ite":

@@ -4,27 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from math import gcd
+from operator import attrgetter, invert
 from typing import Any
 
 from kernlint.symbolic.terms import Expr, Kind, Term, by_serial, polynomial, shared
 
 #: Bounds of these kinds are assumptions about witnesses, so they must not decide a branch of the user's code.
 _ASSUMED = Kind.INPUT | Kind.OPAQUE
+_known_negation = attrgetter("_negation")
 
 
 class Cond(Expr):
     """`>=`, `==` or `!=` between one term and zero, or `and` or `or` over conditions."""
 
-    __slots__ = ("_negation", "args", "op")
+    __slots__ = ("_negation", "args", "is_comparison", "op")
 
     def __init__(self, op: str, args: tuple[Any, ...]) -> None:
-        super().__init__(args)
-        self.op, self.args = op, args
+        Expr.__init__(self, args)
+        self.op, self.args, self.is_comparison = op, args, op not in ("and", "or")
         self._negation: Cond | None = None
-
-    @property
-    def is_comparison(self) -> bool:
-        return self.op not in ("and", "or")
 
     @property
     def term(self) -> Term:
@@ -42,7 +40,7 @@ class Cond(Expr):
             elif self.is_comparison:
                 self._negation = _cond("!=" if self.op == "==" else "==", self.args)
             else:
-                negated = sorted((~each for each in self.args), key=by_serial)
+                negated = sorted(map(invert, self.args), key=by_serial)
                 self._negation = _cond("or" if self.op == "and" else "and", tuple(negated))
             self._negation._negation = self
         return self._negation
@@ -98,6 +96,8 @@ def equal(left: Term, right: Term | int) -> Cond:
         return truth(term.value == 0)
     if not term.kinds & _ASSUMED and (term.low > 0 or term.high < 0):
         return FALSE
+    if term.atom and term.low >= 0:
+        return _cond("==", (term,))
     varying = {monomial: factor for monomial, factor in term.parts.items() if monomial}
     scale = gcd(*varying.values())
     if term.constant % scale:
@@ -134,7 +134,7 @@ def _junction(op: str, conds: Iterable[Cond]) -> Cond:
     for member in members:
         if member._negation in members:
             return deciding
-        if not member.is_comparison and all(each._negation in members for each in member.args):
+        if not member.is_comparison and all(map(members.__contains__, map(_known_negation, member.args))):
             return deciding
     return _cond(op, tuple(sorted(members, key=by_serial)))
 

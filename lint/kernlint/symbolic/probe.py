@@ -42,6 +42,8 @@ class _Search:
     def __init__(self, conds: Sequence[Cond], order: list[Var], guesses: Guesses, budget: int) -> None:
         self.order, self.guesses, self.budget = order, guesses, budget
         self.values: dict[Atom, int] = {}
+        self.evaluator = Evaluator(self.values)
+        self.tipping: dict[Var, list[Cond]] = {}
         place = {var: at for at, var in enumerate(order)}
         self.checks: list[list[Cond]] = [[] for _ in order]
         for cond in sorted(conds, key=lambda each: len(each.vars)):
@@ -57,7 +59,7 @@ class _Search:
             self.budget -= 1
             if self.budget < 0:
                 return set()
-            self.values[var] = value
+            self._set(var, value)
             if failed := self._first_failure(self.checks[at]):
                 blamed |= failed.vars
                 continue
@@ -67,11 +69,14 @@ class _Search:
             blamed |= deeper
         return blamed - {var}
 
+    def _set(self, var: Var, value: int) -> None:
+        self.evaluator.forget(var)
+        self.values[var] = value
+
     def _first_failure(self, conds: list[Cond]) -> Cond | None:
-        evaluator = Evaluator(self.values)
         for cond in conds:
             try:
-                if not evaluator.holds(cond):
+                if not self.evaluator.holds(cond):
                     return cond
             except ArithmeticError:
                 return cond
@@ -79,7 +84,7 @@ class _Search:
 
     def _candidates(self, var: Var, checks: list[Cond]) -> Iterator[int]:
         try:
-            end = Evaluator(self.values).term(var.plain_extent) if var.plain_extent else None
+            end = self.evaluator.term(var.plain_extent) if var.plain_extent else None
         except ArithmeticError:
             return
         tried = set()
@@ -101,16 +106,18 @@ class _Search:
 
     def _thresholds(self, var: Var, checks: list[Cond]) -> Iterator[int]:
         """Where each comparison would tip, were it linear in the variable."""
-        for comparison in (each for cond in checks for each in comparisons(cond) if var in each.vars):
+        if var not in self.tipping:
+            self.tipping[var] = [each for cond in checks for each in comparisons(cond) if var in each.vars]
+        for comparison in self.tipping[var]:
             try:
                 if (remainder := comparison.term.op("mod")) and comparison.op == "==":
                     divisor = remainder.args[1]
-                    yield 1 if var in divisor.vars else Evaluator(self.values).term(divisor)
+                    yield 1 if var in divisor.vars else self.evaluator.term(divisor)
                     continue
-                self.values[var] = 1
-                first = Evaluator(self.values).term(comparison.term)
-                self.values[var] = 2
-                slope = Evaluator(self.values).term(comparison.term) - first
+                self._set(var, 1)
+                first = self.evaluator.term(comparison.term)
+                self._set(var, 2)
+                slope = self.evaluator.term(comparison.term) - first
             except ArithmeticError:
                 continue
             if slope and (comparison.op != "==" or first % slope == 0):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from kernlint.symbolic.arithmetic import rebuilt, same
 from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, any_of, nonnegative
@@ -25,46 +25,50 @@ class Rewrite:
         """What takes the place of an atom or a condition, or None to descend into it."""
         return None
 
-    def __call__(self, expr: E) -> E:
-        return cast(E, self._visit(expr))
-
-    def _visit(self, expr: Expr) -> Any:
-        result = self.done.get(expr)
+    def apply(self, expr: E) -> E:
+        result: E | None = self.done.get(expr)
         if result is None:
             if not self.touches(expr):
-                return expr.term if isinstance(expr, Atom) else expr
-            result = self.done[expr] = self._rebuild(expr)
+                return expr
+            result = self.done[expr] = self._of_sum(expr) if type(expr) is Term else self._of_condition(expr)
         return result
 
-    def _rebuild(self, expr: Any) -> Expr:
-        if isinstance(expr, Term):
-            return self._rebuild_sum(expr)
-        if (replacement := self.replace(expr)) is not None:
-            return replacement
-        if isinstance(expr, Var):
-            return expr.term
-        if isinstance(expr, Op) and expr.name == "ite" and (cond := self._visit(expr.args[0])) in (TRUE, FALSE):
-            return cast(Term, self._visit(expr.args[1 if cond is TRUE else 2]))
-        args = tuple(map(self._visit, expr.args))
-        if isinstance(expr, Op):
-            return expr.term if args == expr.args else rebuilt(expr, args)
-        return cast(Cond, expr if args == expr.args else _CONDITIONS[expr.op](args))
+    # Python calls a method much faster than it calls an object, so the recursion goes through `apply`.
+    __call__ = apply
 
-    def _rebuild_sum(self, term: Term) -> Term:
+    def _of_sum(self, term: Term) -> Any:
+        if term.atom:
+            return self.replace(term.atom) or self._of_operation(term.atom)
         parts: dict[Monomial, int] = {}
         changed = False
         for monomial, factor in term.parts.items():
-            factors = [self._visit(atom) for atom in monomial]
-            if all(new is atom.term for new, atom in zip(factors, monomial, strict=True)):
+            for atom in monomial:
+                if self.apply(atom.term) is not atom.term:
+                    break
+            else:
                 parts[monomial] = parts.get(monomial, 0) + factor
                 continue
             changed = True
             value = const(factor)
-            for each in factors:
+            for each in [self.apply(atom.term) for atom in monomial]:
                 value = value * each
             for inner, scale in value.parts.items():
                 parts[inner] = parts.get(inner, 0) + scale
         return polynomial({m: f for m, f in parts.items() if f}) if changed else term
+
+    def _of_operation(self, atom: Atom) -> Any:
+        if not isinstance(atom, Op):
+            return atom.term
+        if atom.name == "ite" and (cond := self.apply(atom.args[0])) in (TRUE, FALSE):
+            return self.apply(atom.args[1 if cond is TRUE else 2])
+        args = tuple(map(self.apply, atom.args))
+        return atom.term if args == atom.args else rebuilt(atom, args)
+
+    def _of_condition(self, cond: Any) -> Any:
+        if replacement := self.replace(cond):
+            return replacement
+        args = tuple(map(self.apply, cond.args))
+        return cond if args == cond.args else _CONDITIONS[cond.op](args)
 
 
 def _is_zero(term: Term) -> Cond:
@@ -93,7 +97,7 @@ class Substitution(Rewrite):
 
     def replace(self, expr: Atom | Cond) -> Expr | None:
         if isinstance(expr, Var):
-            return self(self.values[expr]) if self.chained else self.values[expr]
+            return self.apply(self.values[expr]) if self.chained else self.values[expr]
         return None
 
 
@@ -133,7 +137,7 @@ class _Unmarked(Rewrite):
         return bool(expr.kinds & Kind.STRIDE)
 
     def replace(self, expr: Atom | Cond) -> Expr | None:
-        return self(expr.args[0]) if isinstance(expr, Op) and expr.name == "stride" else None
+        return self.apply(expr.args[0]) if isinstance(expr, Op) and expr.name == "stride" else None
 
 
 def unmarked(expr: E) -> E:

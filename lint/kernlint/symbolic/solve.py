@@ -134,7 +134,7 @@ def _independent(conds: Sequence[Cond]) -> list[tuple[set[Var], list[Cond]]]:
     """Groups of conditions that share no variable."""
     groups: list[tuple[set[Var], list[Cond]]] = []
     for cond in conds:
-        variables, members = _visible_cone(cond.vars), [cond]
+        variables, members = cone(cond.vars, plain=True), [cond]
         apart = []
         for group in groups:
             if variables.isdisjoint(group[0]):
@@ -144,17 +144,6 @@ def _independent(conds: Sequence[Cond]) -> list[tuple[set[Var], list[Cond]]]:
                 members = group[1] + members
         groups = [*apart, (variables, members)]
     return groups
-
-
-def _visible_cone(variables: Iterable[Var]) -> set[Var]:
-    found: set[Var] = set()
-    stack = list(variables)
-    while stack:
-        var = stack.pop()
-        if var not in found:
-            found.add(var)
-            stack.extend(var.plain_extent.vars if var.plain_extent else ())
-    return found
 
 
 def _search(conds: list[Cond], variables: set[Var], question: Question) -> dict[Atom, int] | NoModel:

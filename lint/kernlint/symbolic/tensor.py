@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 
 from kernlint.source.nodes import Node
 from kernlint.symbolic.arithmetic import layout_stride, pick
 from kernlint.symbolic.dtypes import byte_size
 from kernlint.symbolic.logic import Cond, all_of, equal
-from kernlint.symbolic.terms import ONE, ZERO, Kind, Term, Var, const, product
+from kernlint.symbolic.terms import ONE, ZERO, Kind, Term, Var, const, product, shared
 
 
 class Origin(Enum):
@@ -93,19 +93,17 @@ class Tensor:
 
     def mapped(self, change: Callable[[Term], Term]) -> Tensor:
         rank = change(self.rank)
-        return replace(
-            self,
-            rank=rank,
-            sizes=tuple(map(change, self.sizes[: rank.value])),
-            strides=tuple(map(change, self.strides[: rank.value])),
-            dtype=change(self.dtype),
-            layout=self.layout and change(self.layout),
-            offset=change(self.offset),
-        )
+        sizes, strides = tuple(map(change, self.sizes[: rank.value])), tuple(map(change, self.strides[: rank.value]))
+        dtype, layout = change(self.dtype), self.layout and change(self.layout)
+        return Tensor(self.storage, rank, sizes, strides, dtype, layout, change(self.offset), self.step)
 
 
 def strides_for(layout: Term, rank: Term, sizes: Sequence[Term]) -> tuple[Term, ...]:
-    return tuple(layout_stride(layout, rank, const(dim), *sizes) for dim in range(len(sizes)))
+    key = strides_for, layout, rank, *sizes
+    if key not in shared:
+        shared[key] = tuple([layout_stride(layout, rank, const(dim), *sizes) for dim in range(len(sizes))])
+    strides: tuple[Term, ...] = shared[key]
+    return strides
 
 
 def laid_out(

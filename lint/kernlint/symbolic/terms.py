@@ -31,15 +31,19 @@ class Kind:
 
 _serials = itertools.count()
 _NO_VARS: frozenset[Var] = frozenset()
+_flattened = itertools.chain.from_iterable
 by_serial = attrgetter("serial")
 #: Shares equal expressions. Constants live apart, since modules hold on to some.
 shared: dict[Hashable, Any] = {}
 _constants: dict[int, Term] = {}
+#: Sums by the hash of their parts. A key that held the parts would double what there is to allocate and to free.
+_sums: dict[int, Term] = {}
 
 
 def forget_terms() -> None:
     """Frees the expressions of a finished analysis."""
     shared.clear()
+    _sums.clear()
 
 
 class Expr:
@@ -53,7 +57,7 @@ class Expr:
             kinds |= child.kinds
             weight += child.weight
             if not child.vars <= found:
-                found = found | child.vars if found else child.vars
+                found = child.vars if found <= child.vars else found | child.vars
         self.vars = found
         self.kinds: int = kinds
         #: The size of the expression written out in full.
@@ -65,11 +69,9 @@ class Atom(Expr):
 
     __slots__ = ("high", "low", "term")
 
-    def __init__(self, children: Iterable[Expr], kind: int, low: float, high: float) -> None:
-        super().__init__(children)
-        self.kinds |= kind
-        self.low, self.high = low, high
-        self.term: Term
+    low: float
+    high: float
+    term: Term
 
 
 class Var(Atom):
@@ -80,14 +82,14 @@ class Var(Atom):
     def __init__(
         self, name: str, kind: int, *, low: float = 0, extent: Term | None = None, sources: frozenset[Var] = _NO_VARS
     ) -> None:
-        super().__init__((), kind, low, inf if extent is None else max(low, extent.high - 1))
-        self.vars = frozenset((self,))
+        self.serial, self.vars, self.kinds, self.weight = next(_serials), frozenset((self,)), kind, 1
+        self.low, self.high = low, inf if extent is None else max(low, extent.high - 1)
         self.name, self.extent, self.sources = name, extent, sources
         #: The value that a witness tries first.
         self.hint: int | None = None
         #: Whether it is the extent of a tile, and so a power of two.
         self.is_block = False
-        self.term = polynomial({(self,): 1})
+        self.term = Term.of_atom(self)
 
     def allow_zero(self) -> None:
         """An integer argument is taken to be positive until the code tests it for zero."""
@@ -109,9 +111,10 @@ class Op(Atom):
     __slots__ = ("args", "name", "payload")
 
     def __init__(self, name: str, args: tuple[Any, ...], payload: Any, kind: int, low: float, high: float) -> None:
-        super().__init__(args, kind, low, high)
-        self.name, self.args, self.payload = name, args, payload
-        self.term = polynomial({(self,): 1})
+        Expr.__init__(self, args)
+        self.kinds |= kind
+        self.name, self.args, self.payload, self.low, self.high = name, args, payload, low, high
+        self.term = Term.of_atom(self)
 
     def __repr__(self) -> str:
         return f"{self.name}({', '.join(map(repr, self.args))})"
@@ -131,14 +134,25 @@ Monomial = tuple[Atom, ...]
 
 
 class Term(Expr):
-    __slots__ = ("_bounds", "parts", "value")
+    __slots__ = ("_bounds", "atom", "parts", "value")
 
     def __init__(self, parts: Mapping[Monomial, int], value: int | None = None) -> None:
-        super().__init__(itertools.chain.from_iterable(parts))
+        Expr.__init__(self, _flattened(parts))
         self.parts = parts
         #: The integer, if the term is a constant.
         self.value = value
+        #: The atom, if the term is nothing else.
+        self.atom: Atom | None = None
         self._bounds: tuple[float, float] | None = None if value is None else (value, value)
+
+    @staticmethod
+    def of_atom(atom: Atom) -> Term:
+        """Half of all terms are these, so they take a shorter way than `polynomial`."""
+        term = Term.__new__(Term)
+        term.serial, term.vars, term.kinds = next(_serials), atom.vars, atom.kinds
+        term.weight, term.parts, term.atom = atom.weight + 1, {(atom,): 1}, atom
+        term.value = term._bounds = None
+        return term
 
     @property
     def low(self) -> float:
@@ -152,22 +166,13 @@ class Term(Expr):
     def constant(self) -> int:
         return self.parts.get((), 0)
 
-    @property
-    def atom(self) -> Atom | None:
-        """The atom, if the term is nothing else."""
-        if len(self.parts) == 1:
-            ((monomial, factor),) = self.parts.items()
-            if factor == 1 and len(monomial) == 1:
-                return monomial[0]
-        return None
-
     def op(self, name: str) -> Op | None:
         atom = self.atom
         return atom if isinstance(atom, Op) and atom.name == name else None
 
     @property
     def atoms(self) -> list[Atom]:
-        return list(dict.fromkeys(itertools.chain.from_iterable(self.parts)))
+        return [self.atom] if self.atom else list(dict.fromkeys(_flattened(self.parts)))
 
     def _find_bounds(self) -> tuple[float, float]:
         total_low: float = 0
@@ -176,8 +181,14 @@ class Term(Expr):
             low: float = factor
             high: float = factor
             for atom in monomial:
-                ends = [a * b if a and b else 0 for a in (low, high) for b in (atom.low, atom.high)]
-                low, high = min(ends), max(ends)
+                least, most = atom.low, atom.high
+                if least >= 0 and most > 0 and low >= 0 and high > 0:
+                    low, high = low * least if low and least else 0, high * most
+                elif least >= 0 and most > 0 and high <= 0 and low < 0:
+                    low, high = low * most, high * least if high and least else 0
+                else:
+                    ends = [a * b if a and b else 0 for a in (low, high) for b in (least, most)]
+                    low, high = min(ends), max(ends)
             total_low += low
             total_high += high
         self._bounds = total_low, total_high
@@ -192,7 +203,9 @@ class Term(Expr):
     def _combine(self, other: Term, sign: int) -> Term:
         if not other.parts:
             return self
-        parts = dict(self.parts)
+        if self.value is not None and other.value is not None:
+            return const(self.value + sign * other.value)
+        parts = {**self.parts}
         for monomial, factor in other.parts.items():
             if total := parts.get(monomial, 0) + sign * factor:
                 parts[monomial] = total
@@ -201,15 +214,29 @@ class Term(Expr):
         return polynomial(parts)
 
     def __neg__(self) -> Term:
-        return self * -1
+        return self._scaled(-1)
 
     def __mul__(self, other: Term | int) -> Term:
-        if isinstance(other, Term) and self.value is not None:
-            return other * self.value
-        scale = other if isinstance(other, int) else other.value
-        if scale is not None:
-            return self if scale == 1 else polynomial({m: f * scale for m, f in self.parts.items() if scale})
-        assert isinstance(other, Term)
+        if isinstance(other, int):
+            return self._scaled(other)
+        if other.value is not None:
+            return self._scaled(other.value)
+        if self.value is not None:
+            return other._scaled(self.value)
+        key = self, other
+        if key not in shared:
+            shared[key] = self._times(other)
+        term: Term = shared[key]
+        return term
+
+    def _scaled(self, scale: int) -> Term:
+        if scale == 1:
+            return self
+        if self.value is not None or not scale:
+            return const((self.value or 0) * scale)
+        return polynomial({monomial: factor * scale for monomial, factor in self.parts.items()})
+
+    def _times(self, other: Term) -> Term:
         if len(self.parts) * len(other.parts) > _MOST_MONOMIALS or max(map(len, self.parts)) > _MOST_FACTORS:
             return operation("times", (self, other), 0 if min(self.low, other.low) >= 0 else -inf)
         parts: dict[Monomial, int] = {}
@@ -284,12 +311,20 @@ def const(value: int) -> Term:
 
 def polynomial(parts: Mapping[Monomial, int]) -> Term:
     """The term with these coefficients, none of which may be zero."""
-    if len(parts) == (() in parts):
-        return const(parts.get((), 0))
-    key = frozenset(parts.items())
-    term = shared.get(key)
-    if term is None:
-        term = shared[key] = Term(parts)
+    if len(parts) < 2:
+        if not parts:
+            return ZERO
+        ((monomial, factor),) = parts.items()
+        if not monomial:
+            return const(factor)
+        if factor == 1 and len(monomial) == 1:
+            return monomial[0].term
+    key = hash(frozenset(parts.items()))
+    while (term := _sums.get(key)) is not None:
+        if term.parts == parts:
+            return term
+        key += 1
+    term = _sums[key] = Term(parts)
     return term
 
 
@@ -300,16 +335,15 @@ def product(factors: Iterable[Term]) -> Term:
     return total
 
 
-def cone(variables: Iterable[Var]) -> set[Var]:
-    """The variables with all that their extents depend on."""
-    found: set[Var] = set()
-    stack = list(variables)
+def cone(variables: Iterable[Var], *, plain: bool = False) -> set[Var]:
+    """The variables with all that their extents depend on. With `plain`, not through those that hang on memory."""
+    found = set(variables)
+    stack = list(found)
     while stack:
-        var = stack.pop()
-        if var not in found:
-            found.add(var)
-            if var.extent is not None:
-                stack.extend(var.extent.vars)
+        extent = stack.pop().extent
+        if extent is not None and not extent.vars <= found and not (plain and extent.kinds & Kind.DATA):
+            stack += extent.vars - found
+            found |= extent.vars
     return found
 
 
