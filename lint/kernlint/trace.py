@@ -13,6 +13,7 @@ from kernlint.source.nodes import Call, Function, Node
 from kernlint.symbolic.logic import TRUE, Cond
 from kernlint.symbolic.prove import Prover
 from kernlint.symbolic.rewrite import Rewrite, Substitution
+from kernlint.symbolic.runnable import RunnableSolver
 from kernlint.symbolic.solve import Solver
 from kernlint.symbolic.tensor import Storage, Tensor
 from kernlint.symbolic.terms import Term, Var
@@ -164,6 +165,8 @@ class Body:
     facts: list[Cond] = field(default_factory=list)
     #: What must also hold for the tiles to have legal shapes.
     shapes: list[Cond] = field(default_factory=list)
+    #: Lists what a witness should meet as well, where it can.
+    wishes: Callable[[Body], Iterable[Cond]] = field(default=lambda body: ())
     #: Sizes that count a whole tensor's elements, or all its rows.
     totals: set[Term] = field(default_factory=set)
     #: The extents that the launch gives, or None if it is not visible.
@@ -199,7 +202,7 @@ class Body:
 
     @cached_property
     def solver(self) -> Solver:
-        return Solver([*self.facts, *self.shapes])
+        return RunnableSolver([*self.facts, *self.shapes], self.grid or (), lambda: self.wishes(self))
 
     def sources(self, variables: Iterable[Var]) -> set[Var]:
         """All that a value depends on, through decoded coordinates and loop-carried values."""

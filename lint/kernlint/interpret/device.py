@@ -29,6 +29,7 @@ from kernlint.interpret.values import (
     Unknown,
     Value,
 )
+from kernlint.interpret.wishes import wishes_of
 from kernlint.source import nodes as n
 from kernlint.symbolic import dtypes
 from kernlint.symbolic.logic import TRUE, Cond, all_of
@@ -50,7 +51,7 @@ def run_kernel(
     grid: tuple[Term, ...] | None,
     path: Cond | None,
 ) -> Body:
-    body, m.run = Body(), run
+    body, m.run = Body(wishes=wishes_of), run
     body.settle, body.facts = settle(path or TRUE, m.run.ranks)
     body.totals = set(map(body.settle, run.totals))
     body.grid = grid and tuple(map(body.settle, grid))

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kernlint.queries.address import Plain, conventions, free_sizes, indices, plain_accesses
+from kernlint.queries.bounds import Overrun, verdicts
 from kernlint.queries.examples import reaching
 from kernlint.queries.limits import upper_bounds
-from kernlint.symbolic.logic import all_of, less
+from kernlint.symbolic.logic import Cond, all_of, less
 from kernlint.symbolic.rewrite import Substitution, unmarked
 from kernlint.symbolic.solve import Model
 from kernlint.symbolic.tensor import Origin
@@ -59,15 +60,9 @@ def _ranges(plain: Plain) -> Iterator[tuple[Term, Term, bool]]:
 
 def _gap(plain: Plain, index: Term, size: Term, masked: bool) -> Gap | None:
     launch = plain.launch
-    moving = [atom for atom in index.atoms if atom.kinds & Kind.DEVICE]
-    extents = {var: var.extent for var in moving if isinstance(var, Var) and var.extent}
-    if (
-        len(extents) < len(moving)
-        or not index.kinds & Kind.PROGRAM
-        or any(e.kinds & Kind.DEVICE for e in extents.values())
-    ):
+    covered = _reach(index)
+    if covered is None or not index.kinds & Kind.PROGRAM:
         return None
-    covered = Substitution({var: extent - 1 for var, extent in extents.items()})(index) + 1
     if plain.prover.nonnegative(covered - size) or any(
         var.kinds == Kind.INPUT for var in cone(covered.vars) - size.vars
     ):
@@ -77,8 +72,23 @@ def _gap(plain: Plain, index: Term, size: Term, masked: bool) -> Gap | None:
     goal = less(covered, size)
     guard = uniform & launched & conventions(launch, goal)
     tries = ((20, 300, 2, 100), (21, 301, 3, 101), (301, 5001, 3), (1 << 20 | 1, 1 << 26 | 1, 2, 1))
-    models = (
-        reaching(launch, guard, goal, guesses=dict.fromkeys(free_sizes(goal), each), thorough=False) for each in tries
-    )
-    model = next(filter(None, models), None)
+
+    def first(goal: Cond) -> Model | None:
+        guesses = (dict.fromkeys(free_sizes(goal), each) for each in tries)
+        return next(filter(None, (reaching(launch, guard, goal, guesses=g, thorough=False) for g in guesses)), None)
+
+    model = first(goal)
+    # A store that also runs past its rows may fill a short gap by accident.
+    overruns = model and any(each is plain.access and isinstance(found, Overrun) for each, found in verdicts(launch))
+    if overruns and (end := _reach(plain.usual_offset)):
+        model = first(goal & less(end, plain.access.tensor.numel)) or model
     return Gap(plain.access, covered, size, model, masked) if model else None
+
+
+def _reach(index: Term) -> Term | None:
+    """One more than the index in the last program, turn and lane, if the host decides all their ranges."""
+    moving = [atom for atom in index.atoms if atom.kinds & Kind.DEVICE]
+    extents = {var: var.extent for var in moving if isinstance(var, Var) and var.extent}
+    if len(extents) < len(moving) or any(extent.kinds & Kind.DEVICE for extent in extents.values()):
+        return None
+    return Substitution({var: extent - 1 for var, extent in extents.items()})(index) + 1

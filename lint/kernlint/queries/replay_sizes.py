@@ -9,6 +9,7 @@ from kernlint.queries.address import as_contiguous, indices, last_offset, tile_e
 from kernlint.queries.bounds import Overrun, tied_sizes, verdicts
 from kernlint.symbolic.logic import TRUE, Cond, less
 from kernlint.symbolic.rewrite import unmarked
+from kernlint.symbolic.runnable import holds
 from kernlint.symbolic.solve import Model
 from kernlint.symbolic.terms import ZERO, Atom, Kind, Op, Term, Var, by_serial, cone
 from kernlint.trace import Access, Launch
@@ -24,7 +25,7 @@ def with_room(launch: Launch, model: Model, *, may_shrink: bool, with_overruns: 
     passed = (verdict.size for _, verdict in verdicts(launch) if isinstance(verdict, Overrun) and verdict.size)
     fixed = _known_to_kernel(launch).union(*(size.vars for size in passed))
     resized = _resized(guards, model, fixed, may_shrink)
-    if all(_holds(resized, fact) or not _holds(model, fact) for fact in facts):
+    if all(holds(resized, fact) or not holds(model, fact) for fact in facts):
         return resized
     return _resized(guards, model, fixed | tied_sizes(launch), may_shrink)
 
@@ -34,7 +35,7 @@ def _launchable(launch: Launch, model: Model) -> Model:
     for extent in map(unmarked, (*(launch.body.grid or ()), *sorted(tile_extents(launch), key=by_serial))):
         spare = [var for var in sorted(extent.vars, key=by_serial) if var not in model.values and not var.extent]
         trials = (Model({**model.values, var: size}) for size in _LARGER for var in spare)
-        model = next((each for each in chain([model], trials) if _holds(each, less(ZERO, extent))), model)
+        model = next((each for each in chain([model], trials) if holds(each, less(ZERO, extent))), model)
     return model
 
 
@@ -99,9 +100,9 @@ def _peak(model: Model, term: Term, guard: Cond) -> int:
     """
     moving = sorted((var for var in cone(term.vars | guard.vars) if var.kinds & Kind.VARYING), key=by_serial)
     values: dict[Atom, int] = {**model.values, **dict.fromkeys(moving, 0)}
-    if not all(_holds(Model(values), each) for each in guard.conjuncts if not each.kinds & Kind.DEVICE):
+    if not all(holds(Model(values), each) for each in guard.conjuncts if not each.kinds & Kind.DEVICE):
         return -1
-    limits = [each for each in (*guard.conjuncts, *_ranges(moving)) if _holds(Model(values), each)]
+    limits = [each for each in (*guard.conjuncts, *_ranges(moving)) if holds(Model(values), each)]
 
     def at(var: Var, value: int) -> Model:
         return Model(values | {var: value})
@@ -112,7 +113,7 @@ def _peak(model: Model, term: Term, guard: Cond) -> int:
             low, high = 0, model(var.extent) - 1 if var.extent else model(var.term)
             while low < high:
                 middle = (low + high + 1) // 2
-                fits = all(_holds(at(var, middle), each) for each in own)
+                fits = all(holds(at(var, middle), each) for each in own)
                 low, high = (middle, high) if fits else (low, middle - 1)
             values[var] = low if at(var, low)(term) >= at(var, 0)(term) else 0
         return Model(values)(term)
@@ -122,10 +123,3 @@ def _peak(model: Model, term: Term, guard: Cond) -> int:
 
 def _ranges(variables: list[Var]) -> Iterator[Cond]:
     return (unmarked(less(var.term, var.extent)) for var in variables if var.extent)
-
-
-def _holds(model: Model, cond: Cond) -> bool:
-    try:
-        return model.holds(cond)
-    except ArithmeticError:
-        return False
