@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from kernlint.finding import SEVERITIES, Finding, Span
+from kernlint.finding import SAME_HERE, SEVERITIES, Finding, Span
 from kernlint.interpret.interpreter import Interpreter
 from kernlint.interpret.machine import Run
 from kernlint.interpret.runs import run_chain
@@ -106,8 +106,9 @@ class Climb:
                 self.findings.add(rule, launch, found)
                 if need := rule.wants_callers(launch):
                     pending.append(_Open(rule, launch, need, None))
-            elif found:
-                pending.append(_Open(rule, launch, "guarantees", frozenset(s for f in found for s in f.spans)))
+            elif found or (each.places and launch.body.solver.gave_up):
+                places = each.places or frozenset(span for finding in found for span in finding.spans)
+                pending.append(_Open(rule, launch, "guarantees", places))
         if not pending:
             return
         callers = self._callers(chain)
@@ -141,7 +142,7 @@ class Climb:
 
     def _check(self, item: _Open) -> list[Finding]:
         found = self.findings.check(item.rule, item.launch)
-        return [each for each in found if item.places is None or each.span in item.places]
+        return [each for each in found if item.places is None or not item.places.isdisjoint(_occurrences(each))]
 
     def _settle(self, pending: list[_Open], callers: Callers, *, is_too_deep: bool) -> None:
         for each in pending:
@@ -153,6 +154,11 @@ class Climb:
             if callers.references and not callers.is_open and not has_stood_up:
                 found = [replace(finding, pedantic=True) for finding in found if launch.pedantic]
             self.findings.add(each.rule, launch, found)
+
+
+def _occurrences(finding: Finding) -> list[Span]:
+    """Where the fault is. From a caller, another of these places may come first."""
+    return [finding.span, *(each.span for each in finding.related if each.label == SAME_HERE)]
 
 
 def _carried_over(pending: list[_Open], run: Run) -> list[_Open]:

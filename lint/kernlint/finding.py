@@ -9,6 +9,8 @@ from typing import Any, Literal
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+#: The message of a related place that has the same fault.
+SAME_HERE = "the same here"
 
 
 @dataclass(frozen=True, slots=True, order=True)

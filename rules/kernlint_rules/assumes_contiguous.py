@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from kernlint.finding import Finding, Fix, Witness
 from kernlint.queries.editing import operand
 from kernlint.queries.examples import tensor_name, witness
+from kernlint.queries.graph import address_node
 from kernlint.queries.layout import Misread
 from kernlint.queries.layout_evidence import Case, Evidence, cases, depends_on_callers
 from kernlint.rule import finding, replacing, rule
@@ -96,6 +97,7 @@ def _finding(launch: Launch, evidence: Evidence, group: list[Case]) -> Finding:
         related=[
             *((each.misread.access.argument.node, "the same for this tensor") for each in group[1:]),
             *related,
+            *((address_node(each.misread.access), "the address is computed here") for each in group),
             (step.node if step else None, "its strides come from here"),
         ],
         witness=_witness(launch, first.misread),

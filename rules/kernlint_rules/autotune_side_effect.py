@@ -1,11 +1,14 @@
 from collections.abc import Iterator
 
-from kernlint.finding import Finding, Fix
+from kernlint.finding import SAME_HERE, Finding, Fix
 from kernlint.queries.editing import with_keywords
 from kernlint.queries.examples import reaching, witness
 from kernlint.queries.graph import ancestors
 from kernlint.rule import error, rule
 from kernlint.source import nodes as n
+from kernlint.symbolic.logic import equal
+from kernlint.symbolic.rewrite import Substitution
+from kernlint.symbolic.terms import Kind, Var, by_serial
 from kernlint.symbolic.tile import Tile
 from kernlint.trace import Access, Launch
 
@@ -50,7 +53,7 @@ def autotune_side_effect(launch: Launch) -> Iterator[Finding]:
     ## Not reported
     One config; an argument named in `restore_value` or `reset_to_zero`; any `pre_hook`; an update that is idempotent; a
     buffer that the kernel first writes itself. A tensor that is read at one place and written at another shows only
-    under `--pedantic`.
+    under `--pedantic`, unless the two overlap.
 
     ## Fix
     Unsafe. It adds `restore_value`, since `reset_to_zero` would destroy an input.
@@ -62,8 +65,8 @@ def autotune_side_effect(launch: Launch) -> Iterator[Finding]:
         safe = {each.tensor.storage for each in launch.body.accesses if each.argument.name in undone}
         writes = [each for each in launch.body.accesses if each.writes and each.tensor.storage not in safe]
         found = [(each, source) for each in writes if (source := _accumulates(launch, each))]
-        found = [(each, source) for each, source in found if launch.pedantic or source.offset is each.offset]
-        found.sort(key=lambda pair: pair[1].offset is not pair[0].offset)
+        certain = [pair for pair in found if _overlap(launch, *pair)]
+        found = certain + [pair for pair in found if launch.pedantic and pair not in certain]
         if found and (model := reaching(launch, found[0][0].guard, subject=frozenset(), thorough=False)):
             first, source = found[0]
             names = ", ".join(dict.fromkeys(f'"{each.argument.name}"' for each, _ in found))
@@ -74,7 +77,7 @@ def autotune_side_effect(launch: Launch) -> Iterator[Finding]:
                 related=[
                     (tuning.node, "nothing restores it"),
                     (source.node, "read here"),
-                    *((each.node, "the same here") for each, _ in found),
+                    *((each.node, SAME_HERE) for each, _ in found),
                 ],
                 witness=witness(
                     launch, model, [], "the first call for a key runs the kernel many times", kind="tuning"
@@ -83,7 +86,7 @@ def autotune_side_effect(launch: Launch) -> Iterator[Finding]:
                 fix=Fix(False, (with_keywords(tuning.node, {"restore_value": f"[{names}]"}),))
                 if can_add and isinstance(tuning.node, n.Call)
                 else None,
-                pedantic=source.offset is not first.offset,
+                pedantic=not certain,
             )
 
 
@@ -103,6 +106,18 @@ def _accumulates(launch: Launch, write: Access) -> Access | None:
     copied = set(ancestors(write.value))
     reads = [each for each in own if each.kind == "load"]
     return next((each for each in reads if each.result in (changed if each.offset is write.offset else copied)), None)
+
+
+def _overlap(launch: Launch, write: Access, read: Access) -> bool:
+    """Whether a program writes some element that it read, as it does when it shifts a window."""
+    if write.offset is read.offset:
+        return True
+    inner = sorted((var for var in read.offset.vars if var.kinds in (Kind.LANE, Kind.COUNTER)), key=by_serial)
+    apart = Substitution({var: Var(var.name, var.kinds, extent=var.extent).term for var in inner})
+    if (write.offset - read.offset).kinds & (Kind.PROGRAM | Kind.DATA | Kind.INPUT):
+        return False
+    goal = equal(write.offset, apart(read.offset))
+    return reaching(launch, write.guard & apart(read.guard), goal, thorough=False) is not None
 
 
 def _is_idempotent(tile: Tile) -> bool:

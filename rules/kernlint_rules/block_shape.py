@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from kernlint.finding import Finding
+from kernlint.finding import SAME_HERE, Finding
 from kernlint.queries.examples import quoted, witness
 from kernlint.queries.shapes import BadShape, bad_shapes
 from kernlint.rule import finding, rule
@@ -65,7 +65,7 @@ def block_shape(launch: Launch) -> Iterator[Finding]:
             first.node,
             f"{extent} {first.problem}, so the kernel does not compile",
             related=[
-                *((each.node, "the same here") for each in others),
+                *((each.node, SAME_HERE) for each in others),
                 *((each, "passed here") for each in first.sources),
             ],
             witness=example,

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from kernlint.finding import Finding
+from kernlint.finding import SAME_HERE, Finding
 from kernlint.queries.descriptors import Flaw, flaws
 from kernlint.queries.examples import witness
 from kernlint.rule import finding, rule
@@ -60,7 +60,7 @@ def descriptor_layout(launch: Launch) -> Iterator[Finding]:
             descriptor.node,
             f"the descriptor over `{name}` needs {flaw.need}, which {lack}",
             related=[
-                *((each.descriptor.node, "the same here") for each in others),
+                *((each.descriptor.node, SAME_HERE) for each in others),
                 (launch.node and launch.node.func, "launched here"),
             ],
             witness=witness(

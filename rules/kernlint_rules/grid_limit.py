@@ -6,7 +6,7 @@ from kernlint.queries.address import free_sizes
 from kernlint.queries.examples import name_of, quoted, reaching, witness
 from kernlint.rule import rule, warning
 from kernlint.symbolic.logic import TRUE, less
-from kernlint.symbolic.terms import Var, const
+from kernlint.symbolic.terms import ONE, Term, Var, const
 from kernlint.trace import Launch
 
 _LIMIT = 65_535
@@ -73,9 +73,14 @@ def grid_limit(launch: Launch) -> Iterator[Finding]:
 
 
 def _is_long(launch: Launch, axis: int) -> bool:
-    extent = (launch.body.grid or ())[axis : axis + 1]
-    if not extent or not all(isinstance(atom, Var) for atom in extent[0].atoms):
+    extent = (launch.body.grid or (ONE, ONE, ONE))[axis]
+    if not _is_undivided(extent):
         return False
-    names = [name_of(launch, each) or "" for each in (extent[0], *(atom.term for atom in extent[0].atoms))]
-    is_total = extent[0] in launch.body.totals and _COUNT.search(names[0])
+    names = [name_of(launch, each) or "" for each in (extent, *(atom.term for atom in extent.atoms))]
+    is_total = extent in launch.body.totals and _COUNT.search(names[0])
     return not any(map(_SHORT.search, names)) and bool(is_total or any(map(_LONG.search, names)))
+
+
+def _is_undivided(extent: Term) -> bool:
+    choice = extent.op("ite")
+    return all(map(_is_undivided, choice.args[1:])) if choice else all(isinstance(atom, Var) for atom in extent.atoms)

@@ -67,7 +67,7 @@ def low_precision(launch: Launch) -> Iterator[Finding]:
         if tile.dtype.high < dtypes.FLOAT16.low or tile.dtype.low > dtypes.BFLOAT16.high:
             continue
         is_long = any_of(at_most(const(_MANY), each) for each in _extents(tile)) if tile.op != "carried" else TRUE
-        if model := reaching(launch, operation.path, narrow & is_long, thorough=False):
+        if model := reaching(launch, operation.path, narrow & is_long, thorough=launch.own is not None):
             name = dtypes.NAMES[model(tile.dtype)]
             sources = _summed(tile)
             yield warning(

@@ -1,7 +1,7 @@
 import math
 from collections.abc import Iterator
 
-from kernlint.finding import Finding, Fix
+from kernlint.finding import SAME_HERE, Finding, Fix
 from kernlint.queries.editing import with_keywords
 from kernlint.queries.examples import witness
 from kernlint.queries.graph import ancestors, plain
@@ -17,10 +17,12 @@ def masked_lane_leak(launch: Launch) -> Iterator[Finding]:
 
     ## Why it is bad
     A mask keeps a lane from being read, not from being reduced. Zero is not neutral under `max`, nor after `x - mean`,
-    `exp` or `log`, and multiplying by zero does not clear an infinity.
+    `exp` or `log`, and multiplying by zero does not clear an infinity. An infinite `other=` gives arbitrary numbers for
+    a tensor of integers.
 
     It is an error when the fill is known to be wrong. `--pedantic` adds loads with no `other=` where zero would do, an
-    `exp` of padding that may overflow, integers under `max`, and a maximum that is only subtracted again.
+    `exp` of padding that may overflow, integers under `max`, an infinite fill for an input of any type, and a maximum
+    that is only subtracted again.
 
     ## Example
     ```python
@@ -66,10 +68,8 @@ def masked_lane_leak(launch: Launch) -> Iterator[Finding]:
         ).append(leak)
     for first, *others in causes.values():
         fill, op = first.fill, first.reduction.op
-        held = (
-            "undefined values" if fill.undefined else "values of their own" if fill.value is None else f"{fill.value:g}"
-        )
-        held = "an exponential that can overflow" if fill.overflow and first.assumed else held
+        held = _held(first)
+        neutral = "the extreme of the tensor's type" if fill.is_unfit else f"{NEUTRAL[op]:g}"
         outcome = f"the lanes past {first.model(first.pad.size)} hold {held}"
         loads = (
             [each for each in ancestors(first.reduction) if each.op == "load" and each.args[2] is None]
@@ -85,13 +85,22 @@ def masked_lane_leak(launch: Launch) -> Iterator[Finding]:
                     (first.pad.load.node, "padded here"),
                     (fill.overflow.node if fill.overflow else None, "padding goes through this exponential"),
                     *((each.node, "no `other=`") for each in loads if each.args[1].vars),
-                    *((each.reduction.node, "the same here") for each in others),
+                    *((each.reduction.node, SAME_HERE) for each in others),
                 ],
                 witness=witness(launch, first.model, [first.pad.size, first.pad.cond], outcome, kind="padding"),
-                help=f"make the padding {NEUTRAL[op]:g}, with `other=` or with `tl.where` before the `{op}`",
-                fix=_neutral_fill(first),
+                help=f"make the padding {neutral}, with `other=` or with `tl.where` before the `{op}`",
+                fix=None if fill.is_unfit else _neutral_fill(first),
                 pedantic=first.assumed,
             )
+
+
+def _held(leak: Leak) -> str:
+    fill = leak.fill
+    if fill.is_unfit:
+        return "undefined values if the tensor has integers"
+    if fill.overflow and leak.assumed:
+        return "an exponential that can overflow"
+    return "undefined values" if fill.undefined else "values of their own" if fill.value is None else f"{fill.value:g}"
 
 
 def _neutral_fill(leak: Leak) -> Fix | None:

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from kernlint.finding import Edit, Finding, Fix
+from kernlint.finding import SAME_HERE, Edit, Finding, Fix
 from kernlint.queries.editing import language_name
 from kernlint.queries.examples import tensor_name, witness
 from kernlint.queries.graph import ancestors
@@ -84,7 +84,7 @@ def offset_overflow(launch: Launch) -> Iterator[Finding]:
                 f"{sign.value}, so it wraps once `{tensor_name(first.access.argument)}` passes 2^31 elements",
                 label="32-bit product",
                 related=[
-                    *((each.tile.node, "the same here") for each, _, _ in found[1:]),
+                    *((each.tile.node, SAME_HERE) for each, _, _ in found[1:]),
                     (proof.node if proof else None, "32 bits here" if sign is Sign.NARROW_TABLE else "widened here"),
                     *((each.access.node, "used here") for each, _, _ in found),
                 ],

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from kernlint.finding import Edit, Finding, Fix
+from kernlint.finding import SAME_HERE, Edit, Finding, Fix
 from kernlint.queries.editing import operand, with_keywords
 from kernlint.queries.examples import tensor_name
 from kernlint.queries.masking import spellings
@@ -63,7 +63,7 @@ def redundant_store(launch: Launch) -> Iterator[Finding]:
             f"every value of {coordinate} stores the same values to `{tensor_name(first.store.argument)}`",
             label=f"neither the address nor the value depends on {coordinate}",
             related=[
-                *((each.store.node, "the same here") for each in group[1:]),
+                *((each.store.node, SAME_HERE) for each in group[1:]),
                 (launch.grid_node, "launched over this grid"),
             ],
             witness=clash_witness(launch, first),

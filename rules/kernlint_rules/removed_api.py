@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from kernlint.finding import Finding
+from kernlint.finding import SAME_HERE, Finding
 from kernlint.rule import finding, rule
 from kernlint.source.chunk import chunk_of
 from kernlint.trace import Launch
@@ -44,7 +44,7 @@ def removed_api(launch: Launch) -> Iterator[Finding]:
             "error" if removed else "warning",
             nodes[0],
             f"block pointers {'raise' if removed else 'are deprecated'} in Triton {'.'.join(map(str, version))}",
-            related=[(node, "the same here") for node in nodes],
+            related=[(node, SAME_HERE) for node in nodes],
             help="use a tensor descriptor, or plain pointers with a mask",
             pedantic=not removed,
         )

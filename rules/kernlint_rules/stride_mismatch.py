@@ -1,10 +1,13 @@
 from collections.abc import Iterator
 
-from kernlint.finding import Finding
+from kernlint.finding import SAME_HERE, Finding
 from kernlint.queries.examples import computed_at, tensor_name, witness
 from kernlint.queries.layout_evidence import accepts_any_layout
+from kernlint.queries.races import coordinate_name
+from kernlint.queries.steps import WrongStep, products, wrong_steps
 from kernlint.queries.strides import WrongStride, passed_as, uses, wrong_strides
 from kernlint.rule import error, rule
+from kernlint.symbolic.terms import Term
 from kernlint.trace import Launch
 
 
@@ -15,6 +18,10 @@ def stride_mismatch(launch: Launch) -> Iterator[Finding]:
     ## Why it is bad
     The addresses are right only while the two strides happen to be equal, as they are for square or identically laid
     out tensors.
+
+    A stride that the kernel computes counts too: one with another tensor's size in it, when the kernel is passed both
+    sizes; one that leaves out a dimension which another access to the tensor steps over; and a distance between the
+    slabs of a buffer that is taken from one sequence's length.
 
     ## Example
     ```python
@@ -49,6 +56,32 @@ def stride_mismatch(launch: Launch) -> Iterator[Finding]:
     the default asks for the same evidence as assumes-contiguous; where it takes two input shapes to differ, only
     `--pedantic` reports it.
     """
+    yield from _passed_strides(launch)
+    causes: dict[tuple[Term, Term], list[WrongStep]] = {}
+    for step in wrong_steps(launch):
+        causes.setdefault((step.used, step.right), []).append(step)
+    for steps in causes.values():
+        yield _computed_stride(launch, steps)
+
+
+def _computed_stride(launch: Launch, steps: list[WrongStep]) -> Finding:
+    first, access = steps[0], steps[0].access
+    name, model = tensor_name(access.argument), first.model
+    outcome = f"the kernel steps by {model(first.used)} where `{name}` has a stride of {model(first.right)}"
+    return error(
+        access.node,
+        f"the step of {coordinate_name(launch, first.coordinate)} through `{name}` {first.cause}",
+        related=[
+            *((each.access.node, SAME_HERE) for each in steps),
+            *((node, "the step is taken here") for each in steps for node in products(launch, each)),
+            (launch.node and launch.node.func, "launched here"),
+        ],
+        witness=witness(launch, model, [first.used, first.right], outcome, kind="stride", access=access),
+        help="compute it from the sizes of this tensor, or pass its strides",
+    )
+
+
+def _passed_strides(launch: Launch) -> Iterator[Finding]:
     groups: dict[bool, list[WrongStride]] = {}
     for each in wrong_strides(launch):
         is_shown = not each.assumed and (
@@ -71,7 +104,7 @@ def stride_mismatch(launch: Launch) -> Iterator[Finding]:
             access.node,
             message,
             related=[
-                *((each.access.node, "the same here") for each in group),
+                *((each.access.node, SAME_HERE) for each in group),
                 *((tile.node, "the stride is used here") for each in group for tile in uses(launch, each)),
                 *(
                     (node, "the stride comes from here")

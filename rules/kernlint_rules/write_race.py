@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from kernlint.finding import Finding
+from kernlint.finding import SAME_HERE, Finding
 from kernlint.queries.examples import tensor_name
-from kernlint.queries.races import by_coordinate, clash_witness, clashes, coordinate_name
+from kernlint.queries.races import by_coordinate, clash_witness, clashes, coordinate_name, table_clashes
 from kernlint.rule import error, rule
 from kernlint.trace import Launch
 
@@ -41,21 +41,24 @@ def write_race(launch: Launch) -> Iterator[Finding]:
 
     ## Not reported
     A coordinate that a branch, a mask or an early return pins, or whose extent is one; a writer that an atomic elects;
-    stores after a lock is taken; addresses that collide only through values in memory; stores that a table of sentinels
-    may switch off; kernels with no visible launch.
+    stores after a lock is taken; stores that a table of sentinels may switch off; kernels with no visible launch. Of
+    the addresses that collide only through an index table, `--pedantic` reports those that are added to.
     """
-    for first, *others in by_coordinate([clash for clash in clashes(launch) if clash.is_race]):
+    races = [clash for clash in clashes(launch) if clash.is_race]
+    unchecked = list(table_clashes(launch)) if launch.pedantic and not races else []
+    for first, *others in by_coordinate(races or unchecked):
         name, coordinate = tensor_name(first.store.argument), coordinate_name(launch, first.coordinate)
         what = "load, change and store the same elements" if first.reads else "store different values at one address"
         yield error(
             first.store.node,
             f"work items that differ in {coordinate} {what} of `{name}`",
-            label=f"the address ignores {coordinate}",
+            label="if two entries of the table are equal" if first.assumed else f"the address ignores {coordinate}",
             related=[
-                *((each.store.node, "the same here") for each in others),
+                *((each.store.node, SAME_HERE) for each in others),
                 (first.reads.node if first.reads else None, "loaded here"),
                 (launch.grid_node, "launched over this grid"),
             ],
             witness=clash_witness(launch, first),
             help="use an atomic, or give each work item its own slot and reduce afterwards",
+            pedantic=first.assumed,
         )

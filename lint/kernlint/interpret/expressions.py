@@ -29,6 +29,7 @@ from kernlint.interpret.values import (
     Scope,
     Value,
     alternatives,
+    is_key,
 )
 from kernlint.source import nodes as n
 from kernlint.symbolic.logic import TRUE, all_of, equal
@@ -80,6 +81,8 @@ def _display(m: Machine, node: n.Display) -> Value:
             found = value if type(value) is List and value.exact else as_items(m, value)
             items += [merge(m, when, each, MISSING) for each in found or ()]
             exact &= found is not None
+    if node.kind == "set" and all(map(is_key, items)):
+        items[:] = dict.fromkeys(items)
     items.exact, items.born = exact, m.path
     return tuple(items) if node.kind == "tuple" and as_items(m, items) is not None else items
 

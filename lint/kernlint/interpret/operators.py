@@ -123,6 +123,8 @@ def _numeric(m: Machine, op: str, a: Value, b: Value, node: n.Node) -> Value:
     if (op in _CONDS and (_is_flag(a) or _is_flag(b))) or (op == "*" and _is_flag(a) and _is_flag(b)):
         return logical(m, op, a, b, node)
     axes, (x, y) = broadcast(m, (as_tile(m, a), as_tile(m, b)))
+    if len(axes) == 2 and type(a) is Tile and type(b) is Tile and a.axes != b.axes and _are_crossed(a, b):
+        record(m, Tile("crossed", (a, b), node, axes=a.axes))
     dtype = dtypes.promoted(x.dtype, y.dtype)
     base = _base(op, x, y)
     if op not in ("+", "-"):
@@ -142,6 +144,12 @@ def _numeric(m: Machine, op: str, a: Value, b: Value, node: n.Node) -> Value:
         term = _term(m, op, as_term(m, x), as_term(m, y), True)
     tile = Tile(op, (x, y), node, term=term, axes=axes, dtype=dtype, base=base if term else None)
     return record(m, tile) if op == "/" else tile
+
+
+def _are_crossed(a: Tile, b: Tile) -> bool:
+    """Whether one has the other's shape transposed, so that they fit only if they are square."""
+    left, right = ([axis.extent for axis in each.axes if axis] for each in (a, b))
+    return len(left) == 2 and left != right == left[::-1]
 
 
 def logical(m: Machine, op: str, a: Value, b: Value, node: n.Node) -> Tile:

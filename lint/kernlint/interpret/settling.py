@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from kernlint.symbolic.logic import Cond
+from kernlint.symbolic.logic import Cond, equal
 from kernlint.symbolic.probe import probe
 from kernlint.symbolic.rewrite import Assuming, Rewrite, Substitution, pinned_choice, unmarked
 from kernlint.symbolic.solve import usual_values
@@ -54,7 +54,10 @@ def settle(path: Cond, ranks: Mapping[Var, tuple[Var, ...]]) -> tuple[Settled, l
 def _fixed_ranks(path: Cond, ranks: Mapping[Var, tuple[Var, ...]]) -> dict[Var, Term]:
     """One rank for each tensor is enough for a witness: the likeliest that the path allows."""
     about = [fact for fact in path.conjuncts if not fact.vars.isdisjoint(ranks)]
-    model = _any_model(about) or _any_model([fact for fact in about if fact.kinds == Kind.CHOICE])
+    # Leaving an optional tensor out would satisfy every check on its rank, and hide the code that uses it.
+    optional = sorted({var for fact in about for var in fact.vars if var.name.endswith(" is None")}, key=by_serial)
+    model = _any_model([*about, *(equal(var.term, 0) for var in optional)]) if optional else {}
+    model = model or _any_model(about) or _any_model([fact for fact in about if fact.kinds == Kind.CHOICE])
     values: dict[Var, Term] = {}
     for rank, sizes in ranks.items():
         value = model.get(rank)

@@ -17,7 +17,7 @@ from kernlint.queries.address import (
     plain_accesses,
     stride_marks,
 )
-from kernlint.queries.limits import Bounded, bounded_indices, limits, upper_bounds
+from kernlint.queries.limits import Bounded, bounded_indices, limits, rounding_of, upper_bounds
 from kernlint.queries.memo import per_launch
 from kernlint.queries.scale import AtScale
 from kernlint.queries.sentinels import unguarded_sentinels
@@ -238,6 +238,8 @@ class _Check:
             return
         lanes = {var for var in index.vars if var.kinds == Kind.LANE}
         for own, other in upper_bounds(self.plain.guard):
+            if own is index and other is size + 1 and rounding_of(index, size):
+                continue  # The range stops short of that last index whenever nothing is rounded, so it is not meant.
             if own is index or (lanes and lanes <= own.vars and other is not size and prover.below(index, other)):
                 return
         for test in self.plain.guard.conjuncts:
@@ -258,18 +260,25 @@ class _Check:
 
     def _is_the_even_arm(self, size: Term) -> bool:
         """Whether a flag that nothing ties to the size chooses between this access and a masked one."""
-        flags = [each for each in self.access.path.conjuncts if not each.kinds & Kind.DEVICE]
-        flags += [each for each in self.access.mask.conjuncts if each.op == "or"]
+        waivers = [each for each in self.access.mask.conjuncts if each.op == "or"]
+        flags = [*waivers, *(each for each in self.access.path.conjuncts if not each.kinds & Kind.DEVICE)]
         loose = [each for each in flags if cone(each.vars).isdisjoint(size.vars) or self.launch.node is None]
-        others = (each for each in self.launch.body.accesses if each.node is not self.access.node)
-        twins = [each for each in others if each.masked and each.argument is self.access.argument]
-        return any(flag.op == "or" or any(~flag in twin.path.conjuncts for twin in twins) for flag in loose)
+        twins = [each for each in self.launch.body.accesses if each.masked and each.argument is self.access.argument]
+
+        def has_other_arm(flag: Cond) -> bool:
+            """A flag that only picks the tensor gives each call on both of its sides."""
+            sides = set(flag.conjuncts), set((~flag).conjuncts)
+            same, other = ({twin.node for twin in twins if side.issubset(twin.path.conjuncts)} for side in sides)
+            return bool(other - same)
+
+        return any(flag in waivers or has_other_arm(flag) for flag in loose)
 
 
 def _is_padded(tensor: Tensor) -> bool:
     """Whether the launcher made it, with sizes that may have been rounded up."""
     rounds = any(op.name in ("cdiv", "next_power", "div", "mod", "max") for op in operations(*tensor.sizes))
-    return tensor.storage.origin is Origin.FRESH and (rounds or any(size.kinds & Kind.OPAQUE for size in tensor.sizes))
+    unread = any(var.kinds == Kind.OPAQUE and ".shape[" not in var.name for size in tensor.sizes for var in size.vars)
+    return tensor.storage.origin is Origin.FRESH and (rounds or unread)
 
 
 @per_launch

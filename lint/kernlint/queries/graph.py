@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+from kernlint.source.nodes import Binary, Node
 from kernlint.symbolic.tile import Tile
-from kernlint.trace import Launch
+from kernlint.trace import Access, Launch
 
 
 def operands(tile: Tile) -> list[Tile]:
@@ -44,3 +45,11 @@ def constant_of(tile: Tile) -> float | None:
 def consumers(launch: Launch, tile: Tile) -> Iterator[Tile]:
     """The recorded operations that take the tile as it is."""
     return (each.tile for each in launch.body.operations if any(plain(arg) is tile for arg in operands(each.tile)))
+
+
+def address_node(access: Access) -> Node | None:
+    """The expression that gives an access its pointer, if that stands apart from the call."""
+    node, call = access.pointer.node, access.node.span
+    if node is None or node is access.argument.node or not isinstance(node, Binary):
+        return None
+    return None if node.span.path == call.path and call.line <= node.span.line <= call.end_line else node

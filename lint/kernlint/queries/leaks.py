@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kernlint.queries.address import conventions, free_sizes
 from kernlint.queries.examples import reaching
 from kernlint.queries.graph import ancestors, operands, plain
 from kernlint.queries.padding import Fill, Filler, Pad, pads
-from kernlint.symbolic.dtypes import BOOL
+from kernlint.symbolic.dtypes import BOOL, FLOAT8, is_float
+from kernlint.symbolic.logic import less
 from kernlint.symbolic.solve import Model
 from kernlint.symbolic.tile import Tile
 from kernlint.trace import Launch, Operation
@@ -25,6 +26,7 @@ NEUTRAL = {
     "min": math.inf,
     "argmin": math.inf,
 }
+_OF_FLOATS = frozenset({"/", "exp", "exp2", "log", "log2", "sqrt", "rsqrt", "sigmoid"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +85,7 @@ def _in_a_reduction(tile: Tile, fill: Fill | None, pad: Pad, stored: set[Tile]) 
     if fill is None or not fill.padded:
         return None
     if fill.value == NEUTRAL[tile.op]:
-        return (fill, True) if fill.undefined or fill.overflow else None
+        return (fill, True) if fill.undefined or fill.overflow else _of_integers(tile, fill, pad, stored)
     if math.isfinite(NEUTRAL[tile.op]):
         return fill, False
     if fill.value is not None and fill.value != 0:  # Chosen for the data, such as -1 beside indices.
@@ -96,6 +98,16 @@ def _in_a_reduction(tile: Tile, fill: Fill | None, pad: Pad, stored: set[Tile]) 
     )
     is_integer = pad.load.term is not None and tile.args[0].term is not None
     return fill, is_subtracted or is_integer
+
+
+def _of_integers(tile: Tile, fill: Fill, pad: Pad, stored: set[Tile]) -> tuple[Fill, bool] | None:
+    """An extreme of the input in its own type, which goes through no arithmetic that only floats have."""
+    dtype = pad.load.dtype
+    if math.isfinite(NEUTRAL[tile.op]) or tile.args[0] is not pad.load or dtype is None or is_float(dtype):
+        return None
+    if any(each.op in _OF_FLOATS for each in stored):
+        return None
+    return replace(fill, is_unfit=True, when=fill.when & less(BOOL, dtype) & less(dtype, FLOAT8)), bool(dtype.vars)
 
 
 def _is_never_negative(tile: Tile) -> bool:

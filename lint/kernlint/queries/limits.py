@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from kernlint.queries.address import FREE, Plain, free_sizes, plain_accesses
 from kernlint.queries.memo import per_launch
 from kernlint.symbolic.logic import Cond
-from kernlint.symbolic.rewrite import unmarked
+from kernlint.symbolic.rewrite import operations, unmarked
 from kernlint.symbolic.terms import ONE, ZERO, Kind, Monomial, Op, Term, Var, by_serial, polynomial
 from kernlint.symbolic.tile import Axis
 from kernlint.trace import Access, Launch
@@ -73,6 +73,12 @@ def rounded_up(var: Var) -> tuple[Term, Term] | None:
     return (count.args[0], count.args[1]) if count else None
 
 
+def rounding_of(index: Term, size: Term) -> bool:
+    """Whether the index runs over the size rounded up, to whole blocks or to a power of two."""
+    extents = [var.extent for var in index.vars if var.kinds & Kind.VARYING and var.extent]
+    return any(op.name in ("cdiv", "next_power") and op.args[0] is size for op in operations(*extents))
+
+
 def bounded_indices(plain: Plain) -> Iterator[Bounded]:
     access, launch = plain.access, plain.launch
     if access.windows:
@@ -84,7 +90,8 @@ def bounded_indices(plain: Plain) -> Iterator[Bounded]:
     for limit in limits(launch):
         blocked = [each for each in _along(plain, limit) if _is_blocked(launch, each)]
         if not blocked and limit.head is not ZERO:
-            blocked = [each for each in _within_block(plain, limit) if _is_blocked(launch, each)]
+            others = [*_within_block(plain, limit), *_decoded(plain, limit)]
+            blocked = [each for each in others if _is_blocked(launch, each)]
         matched.update(*(each.index.vars for each in blocked))
         yield from blocked
     masked = {var for limit in limits(launch) for var in limit.head.vars}
@@ -155,6 +162,15 @@ def _within_block(plain: Plain, limit: Limit) -> Iterator[Bounded]:
                 return
 
 
+def _decoded(plain: Plain, limit: Limit) -> Iterator[Bounded]:
+    """A flat index whose quotient picks a row. Past the size, that row does not exist."""
+    for axis, lane in lanes_in(plain.access):
+        for atom in plain.offset.atoms if axis is limit.axis else ():
+            quotient = atom.term.op("div") or atom.term.op("c_div")
+            if quotient and quotient.args[0] is limit.head + lane.term and limit.size.over(quotient.args[1]):
+                yield Bounded(quotient.args[0], limit.size, plain.offset.split(atom.term)[0], limit.access)
+
+
 @per_launch
 def _steps(launch: Launch) -> dict[Axis, dict[Term, None]]:
     """For each axis, how far apart its lanes lie in the kernel's tensors."""
@@ -182,6 +198,9 @@ def _rounded(plain: Plain, axis: Axis, lane: Var, masked: set[Var]) -> Iterator[
     stride = plain.offset.split(lane.term)[0]
     if stride.kinds & Kind.VARYING or stride is ZERO:
         return
+    padded = axis.extent.op("next_power")
+    if padded and any(index is lane.term and size is padded.args[0] + 1 for index, size in upper_bounds(plain.mask)):
+        yield Bounded(lane.term, padded.args[0], stride, None)
     for var in sorted(plain.offset.vars - masked, key=by_serial):
         if var.kinds & (Kind.PROGRAM | Kind.COUNTER) and _holds(plain.offset, var.term * axis.extent * stride):
             counts = rounded_up(var)

@@ -16,7 +16,7 @@ from kernlint.symbolic import dtypes, terms
 from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, at_most, equal, less
 from kernlint.symbolic.rewrite import Assuming, operations, unmarked
 from kernlint.symbolic.solve import Model
-from kernlint.symbolic.terms import Kind, Term, cone, const
+from kernlint.symbolic.terms import Kind, Op, Term, cone, const
 from kernlint.symbolic.tile import Tile
 from kernlint.trace import Access, Launch
 
@@ -80,7 +80,10 @@ def products(launch: Launch) -> list[Product]:
             term = body.final(tile.term) if tile.term else None
             if not term or not term.kinds & Kind.DEVICE or term.kinds & Kind.WILD:
                 continue
-            if _can_be_large(term) and scale.reach(term) * 4 >= reach:
+            # A start that is loaded from a table counts the rows of all sequences together.
+            is_start = any(isinstance(atom, Op) and atom.name == "loaded" for atom in term.atoms)
+            slack = 4 * SCALE if is_start and term.kinds & Kind.STRIDE else 4
+            if _can_be_large(term) and scale.reach(term) * slack >= reach:
                 narrow = when & at_most(tile.dtype or dtypes.INT32, dtypes.INT32)
                 found.append(Product(access, tile, unmarked(term), narrow, cast))
     return found

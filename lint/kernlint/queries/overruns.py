@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from kernlint.finding import Finding, Witness
+from kernlint.finding import SAME_HERE, Finding, Witness
 from kernlint.queries.bounds import Overrun, verdicts
 from kernlint.queries.contracts import asks_for_whole_blocks
 from kernlint.queries.examples import name_of, program_of, quoted, tensor_name, witness
@@ -14,6 +14,7 @@ from kernlint.queries.masking import mask_fix
 from kernlint.rule import finding
 from kernlint.source.nodes import Node
 from kernlint.symbolic.logic import Cond
+from kernlint.symbolic.tensor import Origin
 from kernlint.symbolic.terms import Kind, Term, by_serial
 from kernlint.trace import Access, Launch
 
@@ -73,13 +74,15 @@ def _finding(launch: Launch, overruns: list[Overrun]) -> Finding:
     message = f"{action} {place} of `{tensor_name(access.argument)}`{_when(launch, first)}"
     if access.masked:
         message += ", in spite of its boundary check" if access.windows else ", in spite of its mask"
-    related: list[tuple[Node | None, str]] = [(each.access.node, "the same here") for each in overruns[1:]]
+    related: list[tuple[Node | None, str]] = [(each.access.node, SAME_HERE) for each in overruns[1:]]
     if first.sibling:
         related.append((_mask_node(first.sibling), "the same index is masked here"))
     if launch.node and _block(first):
         related.append(
             (launch.grid_source or launch.grid_node if first.index.kinds & Kind.PROGRAM else None, "the grid rounds up")
         )
+    if first.dim is not None and first.sibling is None and access.tensor.storage.origin is Origin.FRESH:
+        related.append((access.tensor.storage.node, "allocated here"))
     related.append((access.argument.node, "passed here"))
     is_shown = first.size is None or first.dim is not None or first.sibling is not None
     fix, advice = mask_fix(launch, overruns)

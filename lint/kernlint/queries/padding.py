@@ -7,9 +7,11 @@ import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from kernlint.queries.address import data_free_choices
 from kernlint.queries.graph import constant_of, operands, plain
 from kernlint.queries.limits import upper_bounds
 from kernlint.symbolic.logic import TRUE, Cond, all_of, less
+from kernlint.symbolic.rewrite import Assuming
 from kernlint.symbolic.terms import ONE, Kind, Term
 from kernlint.symbolic.tile import Axis, Tile
 from kernlint.trace import Launch
@@ -35,6 +37,8 @@ class Fill:
     undefined: bool = False
     #: The `exp` of padding less data that it passed, which may be infinite.
     overflow: Tile | None = None
+    #: Whether it is an infinity that was asked of a tensor of integers, which has none.
+    is_unfit: bool = False
     #: The branches that it takes to get this value.
     when: Cond = TRUE
 
@@ -71,16 +75,20 @@ def _inputs(tile: Tile, position: int) -> list[tuple[Tile, int]]:
         return [] if source is None else [(tile.args[0], source - len(tile.args[0].axes))]
     if tile.op == "dot":
         return [(tile.args[position == -1], position)]
+    if tile.op == "sum" and len(tile.axes) < (rank := len(tile.args[0].axes)):
+        return [(tile.args[0], [at - rank for at in range(rank) if at not in tile.detail[0]][position])]
     if tile.op in _BINARY or tile.op in _UNARY or tile.op in ("cast", "where", "merge", "carried"):
         return [(each, position) for each in operands(tile)]
     return []
 
 
 def _bounds(launch: Launch, cond: Cond, axis: Axis, position: int) -> Iterator[tuple[Term, Term, Cond]]:
-    for index, size in upper_bounds(launch.body.final(cond)):
+    cond = launch.body.final(cond)
+    flags = all_of(data_free_choices(cond)) if cond.kinds & Kind.DATA else TRUE
+    for index, size in upper_bounds(cond if flags is TRUE else Assuming([flags])(cond)):
         factor, head = index.split(axis.lane(position).term)
         if factor is ONE and not head.kinds & Kind.LANE:
-            yield head, size, ~less(index, size)
+            yield head, size, flags & ~less(index, size)
 
 
 def pads(launch: Launch, tile: Tile, position: int) -> list[Pad]:
@@ -143,7 +151,7 @@ class Filler:
         fills = [fill for each, at in inputs if (fill := self.of(each, at))]
         if not inputs or len(fills) < len(inputs):
             return None
-        if tile.op == "dot":
+        if tile.op in ("dot", "sum"):
             return fills[0] if fills[0].value == 0 else None
         return _apply(tile, fills) if tile.op in _BINARY or tile.op in _UNARY else fills[0]
 
@@ -174,7 +182,7 @@ def _apply(tile: Tile, fills: list[Fill]) -> Fill | None:
         any(each.padded for each in fills),
         any(each.undefined for each in fills),
         overflow,
-        all_of(each.when for each in fills),
+        when=all_of(each.when for each in fills),
     )
     numbers = [each for each in values if each is not None]
     if len(numbers) == len(values):

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kernlint.finding import Witness
+from kernlint.queries import graph
 from kernlint.queries.address import Plain, conventions, free_sizes, plain_accesses
 from kernlint.queries.bounds import Overrun, verdicts
-from kernlint.queries.examples import name_of, witness
+from kernlint.queries.examples import name_of, reaching, witness
 from kernlint.queries.graph import ancestors
 from kernlint.queries.memo import per_launch
 from kernlint.symbolic.arithmetic import mod
@@ -29,6 +30,8 @@ class Clash:
     #: The load of the same address that the stored value is computed from.
     reads: Access | None
     differs: bool
+    #: Whether it takes two equal entries of an index table.
+    assumed: bool = False
 
     @property
     def is_race(self) -> bool:
@@ -76,6 +79,24 @@ def _clashes(plain: Plain) -> Iterator[Clash]:
         if model := _both_arrive(plain, coordinate, other):
             sources = launch.body.sources(store.value.vars if store.value else ())
             yield Clash(store, coordinate, other, model, _read_first(launch, store), coordinate in sources)
+
+
+def table_clashes(launch: Launch) -> Iterator[Clash]:
+    """Additions by a load and a store, at addresses that only the entries of an index table keep apart."""
+    for plain in plain_accesses(launch) if launch.node else ():
+        store = plain.access
+        is_sum = store.kind == "store" and store.value is not None and graph.plain(store.value).op == "+"
+        if not is_sum or not plain.offset.kinds & Kind.LOADED or (reads := _read_first(launch, store)) is None:
+            continue
+        direct = plain.offset - plain.offset.part(Kind.LOADED)
+        for coordinate in _coordinates(launch, store, plain.offset):
+            if coordinate in plain.offset.vars - direct.vars:
+                other = Var(coordinate.name, Kind.PROGRAM, extent=coordinate.extent)
+                second = Substitution({coordinate: other.term})
+                goal = less(coordinate.term, other.term) & equal(plain.offset, second(plain.offset))
+                if model := reaching(launch, plain.guard & second(plain.guard), goal, chooses_data=True):
+                    yield Clash(store, coordinate, other, model, reads, differs=True, assumed=True)
+                    break
 
 
 def _is_stray_quotient(launch: Launch, coordinate: Var) -> bool:

@@ -11,9 +11,10 @@ from kernlint.queries.limits import limits
 from kernlint.source.nodes import Node
 from kernlint.symbolic import dtypes
 from kernlint.symbolic.arithmetic import div, is_power_of_two
-from kernlint.symbolic.logic import FALSE, Cond, at_most, less
+from kernlint.symbolic.logic import FALSE, Cond, at_most, equal, less
+from kernlint.symbolic.rewrite import operations
 from kernlint.symbolic.solve import Model, Question, Solver
-from kernlint.symbolic.terms import ZERO, Kind, Term, const
+from kernlint.symbolic.terms import ONE, ZERO, Kind, Term, const
 from kernlint.symbolic.tile import Tile
 from kernlint.trace import Launch, Operation
 
@@ -53,6 +54,11 @@ def bad_shapes(launch: Launch) -> Iterator[BadShape]:
             continue
         if tile.op == "dot":
             yield from _shallow(launch, operation, tile.node)
+        if tile.op == "crossed" and launch.node:
+            rows, columns = (axis.extent for axis in tile.axes if axis)
+            if model := find(operation, ~equal(rows, columns) & less(ONE, rows) & less(ONE, columns)):
+                problem = "is the other operand's last extent, and need not equal its first"
+                yield BadShape(tile.node, rows, problem, "transpose one of the tiles", model, [], False, False)
         for extent in (axis.extent for axis in tile.axes if axis and tile.op in ("arange", "full", "make_block_ptr")):
             assumed = bool(extent.kinds & _FREE) and not _is_masked_as_padded(launch, extent)
             if _is_run_time(tile):
@@ -105,7 +111,8 @@ def _shallow(launch: Launch, operation: Operation, node: Node) -> Iterator[BadSh
         return
     depth = axis.extent
     is_certain = not depth.kinds & _FREE and (not left.dtype.vars or depth.low < 8)
-    if is_certain or launch.pedantic:
+    is_shown = is_certain or _takes_any_size(launch, depth)
+    if is_shown or launch.pedantic:
         usual = at_most(dtypes.FLOAT16, left.dtype) & at_most(left.dtype, dtypes.FLOAT32) if left.dtype.vars else ~FALSE
         goal = less(depth, div(const(32), dtypes.byte_size(left.dtype))) & usual
         if model := reaching(launch, operation.path, goal, thorough=False):
@@ -118,5 +125,11 @@ def _shallow(launch: Launch, operation: Operation, node: Node) -> Iterator[BadSh
                 model,
                 _passed(launch, depth),
                 is_certain,
-                not is_certain,
+                not is_shown,
             )
+
+
+def _takes_any_size(launch: Launch, extent: Term) -> bool:
+    """Whether it is a tensor's size rounded up to a power of two, which the kernel then masks against that size."""
+    sizes = {op.args[0] for op in operations(extent) if op.name == "next_power" and op.args[0].kinds == Kind.SIZE}
+    return bool(sizes) and any(limit.axis.extent is extent and limit.size in sizes for limit in limits(launch))

@@ -76,7 +76,8 @@ def _of_another_tensor(plain: Plain, mark: Op) -> WrongStride | None:
     if source.storage is tensor.storage or tensor.layout is None or source.rank.value is None or not source.sizes:
         return None
     dim, used = dim % len(source.sizes), mark.args[0]
-    if Origin.UNREAD in (tensor.storage.origin, source.storage.origin):
+    origins = tensor.storage.origin, source.storage.origin
+    if Origin.UNREAD in origins and Origin.GRADIENT not in origins:
         return None
     known = _known_sizes(launch)
     if len(tensor.sizes) < len(source.sizes) and all(size.vars <= known for size in tensor.sizes):

@@ -26,7 +26,7 @@ from kernlint.interpret.values import (
 )
 from kernlint.source.nodes import Node
 from kernlint.symbolic.arithmetic import next_power
-from kernlint.symbolic.logic import equal
+from kernlint.symbolic.logic import FALSE, TRUE, all_of, equal
 from kernlint.symbolic.rewrite import unmarked
 from kernlint.symbolic.tensor import Tensor
 from kernlint.symbolic.terms import Kind, Var
@@ -132,7 +132,9 @@ def _descriptor_from_tensor(m: Machine, c: Arguments) -> Value:
 
 
 def note_query(m: Machine, node: Node, key: str | None) -> None:
-    guarded = m.trying > 0 or (key is None and len(m.path) > 1)
+    # A query that every arm of a choice makes is under no condition.
+    when = m.memo[note_query, node] = m.memo.get((note_query, node), FALSE) | all_of(m.path[1:])
+    guarded = m.trying > 0 or (key is None and when is not TRUE)
     m.queries.append(DeviceQuery(node, key, guarded, m.importing > 0))
 
 
