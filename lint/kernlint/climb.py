@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from kernlint.finding import SAME_HERE, SEVERITIES, Finding, Span
+from kernlint.finding import MASKED_HERE, SAME_HERE, SEVERITIES, Finding, Span
 from kernlint.interpret.interpreter import Interpreter
 from kernlint.interpret.machine import Run
 from kernlint.interpret.runs import run_chain
@@ -152,8 +152,14 @@ class Climb:
             # A caller that shows the fault reports it itself. One that was not followed may well rule it out.
             has_stood_up = is_too_deep and not each.rule.wants_callers
             if callers.references and not callers.is_open and not has_stood_up:
-                found = [replace(finding, pedantic=True) for finding in found if launch.pedantic]
+                found = [each if _stands_alone(each) else replace(each, pedantic=True) for each in found]
+                found = [each for each in found if launch.pedantic or not each.pedantic]
             self.findings.add(each.rule, launch, found)
+
+
+def _stands_alone(finding: Finding) -> bool:
+    """Whether the kernel itself prepares for the input elsewhere, which it would not if its callers ruled it out."""
+    return any(each.label == MASKED_HERE for each in finding.related)
 
 
 def _occurrences(finding: Finding) -> list[Span]:

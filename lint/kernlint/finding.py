@@ -9,8 +9,10 @@ from typing import Any, Literal
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
-#: The message of a related place that has the same fault.
+#: The label of a related place that has the same fault.
 SAME_HERE = "the same here"
+#: The label of another access that guards against the same input.
+MASKED_HERE = "the same index is masked here"
 
 
 @dataclass(frozen=True, slots=True, order=True)

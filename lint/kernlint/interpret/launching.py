@@ -44,6 +44,9 @@ def launch(kernel: Kernel, grid: Value, grid_node: n.Node, m: Machine, c: Argume
     ):
         m.run.launches += filter(None, [_describe(m, kernel, grid, grid_node, c, c.node)])
     touch(m, c.values)
+    given = (getattr(each, "tensor", each) for value in c.values for _, each in alternatives(value))
+    for storage in {each.storage for value in given for _, each in alternatives(value) if type(each) is Tensor}:
+        storage.launches += 1
     return m.opaque(c.node)
 
 

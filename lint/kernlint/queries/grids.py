@@ -36,13 +36,20 @@ def gaps(launch: Launch) -> Iterator[Gap]:
     for plain in stores:
         storage = plain.access.tensor.storage
         others = (each for each in stores if each.access.tensor.storage is storage and each.offset is not plain.offset)
-        if storage.touches > 1 or any(others) or launch.in_loop:
-            continue
-        for index, size, masked in _ranges(plain):
+        is_alone = storage.touches <= 1 and not any(others)
+        for index, size, masked in () if launch.in_loop else _ranges(plain):
             sizes = free_sizes(size)
-            if sizes and sizes <= free_sizes(*grid) and (gap := _gap(plain, index, size, masked)):
+            must_cover = is_alone or (masked and _rounds_down(plain, index, size))
+            if must_cover and sizes and sizes <= free_sizes(*grid) and (gap := _gap(plain, index, size, masked)):
                 yield gap
                 break
+
+
+def _rounds_down(plain: Plain, index: Term, size: Term) -> bool:
+    """Whether the grid drops the partial block that the mask is for, and the launcher has no other launch for it."""
+    extents = (plain.narrow(var.extent) for var in index.vars if var.kinds == Kind.PROGRAM and var.extent)
+    floors = (op.args[0] for extent in extents if (op := extent.op("div")))
+    return size in floors and ((plain.launch.own is not None) or plain.access.tensor.storage.launches <= 1)
 
 
 def _ranges(plain: Plain) -> Iterator[tuple[Term, Term, bool]]:
@@ -60,12 +67,12 @@ def _ranges(plain: Plain) -> Iterator[tuple[Term, Term, bool]]:
 
 def _gap(plain: Plain, index: Term, size: Term, masked: bool) -> Gap | None:
     launch = plain.launch
-    covered = _reach(index)
-    if covered is None or not index.kinds & Kind.PROGRAM:
+    reach = _reach(index)
+    if reach is None or not index.kinds & Kind.PROGRAM:
         return None
-    if plain.prover.nonnegative(covered - size) or any(
-        var.kinds == Kind.INPUT for var in cone(covered.vars) - size.vars
-    ):
+    covered = plain.narrow(reach)
+    is_callers_choice = any(var.kinds == Kind.INPUT and not var.is_block for var in cone(covered.vars) - size.vars)
+    if is_callers_choice or plain.prover.nonnegative(covered - size):
         return None
     uniform = all_of(each for each in plain.guard.conjuncts if not each.kinds & Kind.DEVICE)
     launched = all_of(less(ZERO, extent) for extent in launch.body.grid or (ONE,))

@@ -125,6 +125,9 @@ def _along(plain: Plain, limit: Limit) -> Iterator[Bounded]:
                 counts = rounded_up(var) if var.kinds & (Kind.COUNTER | Kind.PROGRAM) else None
                 if counts and counts[0] is limit.size and _holds(plain.offset, var.term * counts[1] * stride):
                     index = index + var.term * counts[1]
+            shift = (plain.offset - index * stride).split(stride)[0].constant
+            if stride.vars and limit.head.vars and 0 < shift < max(limit.head.parts.values()) - limit.head.constant:
+                index = index + shift  # A later tile of the same block.
             rest = plain.offset - index * stride
             is_in_other_blocks = any(
                 rest.split(var.term * axis.extent * stride)[0] is ONE for var in rest.vars if var.kinds == Kind.COUNTER

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from kernlint.finding import SAME_HERE, Finding, Witness
+from kernlint.finding import MASKED_HERE, SAME_HERE, Finding, Witness
 from kernlint.queries.bounds import Overrun, verdicts
 from kernlint.queries.contracts import asks_for_whole_blocks
 from kernlint.queries.examples import name_of, program_of, quoted, tensor_name, witness
@@ -76,7 +76,7 @@ def _finding(launch: Launch, overruns: list[Overrun]) -> Finding:
         message += ", in spite of its boundary check" if access.windows else ", in spite of its mask"
     related: list[tuple[Node | None, str]] = [(each.access.node, SAME_HERE) for each in overruns[1:]]
     if first.sibling:
-        related.append((_mask_node(first.sibling), "the same index is masked here"))
+        related.append((_mask_node(first.sibling), MASKED_HERE))
     if launch.node and _block(first):
         related.append(
             (launch.grid_source or launch.grid_node if first.index.kinds & Kind.PROGRAM else None, "the grid rounds up")

@@ -32,6 +32,8 @@ class Storage:
     blank: bool = False
     #: How often a launch, or code that is not modelled, has got hold of it.
     touches: int = 0
+    #: How many of those were launches.
+    launches: int = 0
     #: Whether the function that allocated it hands it out.
     returned: bool = False
     #: Stands for the tensor among the sources of an opaque value.
