@@ -9,7 +9,7 @@ from kernlint.queries.address import Plain, conventions, free_sizes, indices, pl
 from kernlint.queries.bounds import Overrun, verdicts
 from kernlint.queries.examples import reaching
 from kernlint.queries.limits import upper_bounds
-from kernlint.symbolic.logic import Cond, all_of, less
+from kernlint.symbolic.logic import TRUE, Cond, all_of, less
 from kernlint.symbolic.rewrite import Substitution, unmarked
 from kernlint.symbolic.solve import Model
 from kernlint.symbolic.tensor import Origin
@@ -77,7 +77,8 @@ def _gap(plain: Plain, index: Term, size: Term, masked: bool) -> Gap | None:
     uniform = all_of(each for each in plain.guard.conjuncts if not each.kinds & Kind.DEVICE)
     launched = all_of(less(ZERO, extent) for extent in launch.body.grid or (ONE,))
     goal = less(covered, size)
-    guard = uniform & launched & conventions(launch, goal)
+    by_blocks = masked and _rounds_down(plain, index, size) and index.part(Kind.LANE) is not ZERO
+    guard = uniform & launched & (TRUE if by_blocks else conventions(launch, goal))
     tries = ((20, 300, 2, 100), (21, 301, 3, 101), (301, 5001, 3), (1 << 20 | 1, 1 << 26 | 1, 2, 1))
 
     def first(goal: Cond) -> Model | None:
