@@ -108,3 +108,28 @@ def test_a_placeholder_for_triton_is_passed_over(halve, replayer):
     write_program(path.parent, "if False:\n    import triton\nelse:\n    triton = None", "compat.py")
     edit(path, "import triton\n", "from compat import triton\n")
     assert confirm(replay, replayer).route == "launcher"
+
+
+@pytest.mark.parametrize(
+    "helpers",
+    [
+        "def __getattr__(name):\n    return {'BLOCK': 32}[name]",
+        "known = {}\ndef detect():\n    known['side'] = 32\ndetect()\nBLOCK = int(known.get('side'))",
+        "BLOCK = torch.compile(dynamic=True)(torch.compiler.disable(lambda: 32))()",
+    ],
+)
+def test_a_name_may_come_from_a_hook_an_earlier_call_or_compiled_code(helpers, halve, replayer):
+    path, replay = halve
+    write_program(path.parent, helpers, "helpers.py")
+    edit(path, "import triton\n", "import triton; from helpers import BLOCK\n")
+    edit(path, "BLOCK=32", "BLOCK=BLOCK")
+    verdict = confirm(replay, replayer)
+    assert (verdict.status, verdict.route) == ("confirmed", "launcher"), verdict.detail
+
+
+def test_a_wrapper_may_read_the_parameters_of_its_kernel(halve, replayer):
+    path, replay = halve
+    check = "assert isinstance(halve_kernel, triton.runtime.JITFunction) and halve_kernel.params[3].is_constexpr"
+    edit(path, "x = x.contiguous()", check)
+    verdict = confirm(replay, replayer)
+    assert (verdict.status, verdict.route) == ("confirmed", "launcher"), verdict.detail

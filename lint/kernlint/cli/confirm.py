@@ -83,9 +83,9 @@ def _findings(args: argparse.Namespace) -> tuple[list[Finding], Catalog, bool]:
 
 def _write_tests(findings: Sequence[Finding], verdicts: Sequence[Confirmation], folder: Path) -> None:
     tests = [
-        regression_test(finding, verdict.route, folder)
+        regression_test(finding, verdict, folder)
         for finding, verdict in zip(findings, verdicts, strict=True)
-        if verdict.status == "confirmed" and verdict.route
+        if verdict.status == "confirmed"
     ]
     for name, text in tests:
         write_file(folder / name, text.encode())

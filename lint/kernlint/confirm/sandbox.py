@@ -23,6 +23,10 @@ class JobFailed(Exception):
     """A job raised, crashed or passed a limit. The message names the cause."""
 
 
+class TimedOut(JobFailed):
+    """A job ran out of time, so that more like it would be slow to fail too."""
+
+
 @dataclass(frozen=True, slots=True)
 class Limits:
     seconds: float = 30
@@ -55,7 +59,7 @@ class Sandbox:
             server.stdin.flush()
         answer = self._read(server) or {"failure": "it ended the process that runs the replays"}
         if "failure" in answer:
-            raise JobFailed(answer["failure"])
+            raise (TimedOut if answer.get("timed_out") else JobFailed)(answer["failure"])
         return answer["result"]
 
     def close(self) -> None:

@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from kernlint.confirm.confirmation import Route
+from kernlint.confirm.confirmation import Confirmation
 from kernlint.confirm.regression import with_paths
 from kernlint.finding import Finding
 from kernlint.paths import relative
@@ -21,14 +21,17 @@ _ABOUT = {
 }
 
 
-def regression_test(finding: Finding, route: Route, folder: Path) -> tuple[str, str]:
+def regression_test(finding: Finding, verdict: Confirmation, folder: Path) -> tuple[str, str]:
     """The file's name and its text."""
-    assert finding.witness and finding.witness.replay
-    replay = with_paths(finding.witness.replay, lambda path: relative(Path(path), folder))
+    route = verdict.route
+    assert route
+    replay = with_paths(verdict.replay, lambda path: relative(Path(path), folder))
     del replay["fault"]["at"]
     if route == "kernel":
         del replay["launcher"]
-    else:  # Only the choice of an autotune config is left to these.
+    else:
+        del replay["launcher"]["guessed"], replay["launcher"]["assumed"]
+        # Only the choice of an autotune config is left to these.
         replay["arguments"] = {name: each for name, each in replay["arguments"].items() if not isinstance(each, dict)}
     place = f"{relative(finding.span.path, folder)}:{finding.span.line}:{finding.span.column}"
     name = re.sub(r"[^A-Za-z0-9]+", "_", f"test {finding.kernel} {finding.rule}")

@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from kernlint.queries.replay_sizes import lacking_room, with_room
+from kernlint.queries.replay_sizes import bounded_length, with_room, without_next_row
+from kernlint.queries.replay_types import unconverted, with_tensor
 from kernlint.queries.replay_values import Encoder, place_of
 from kernlint.source import nodes as n
 from kernlint.symbolic.arithmetic import mod
 from kernlint.symbolic.solve import Model
+from kernlint.symbolic.terms import Var
 from kernlint.trace import Access, Launch
 
 
 def replay_of(launch: Launch, model: Model, fault: Mapping[str, Any]) -> dict[str, Any]:
-    kind, access = fault.get("kind"), fault.get("access")
+    access = fault.get("access")
     try:
-        model = with_room(launch, model, may_shrink=kind != "layout", with_overruns=kind == "wrap")
+        model = _completed(launch, model, fault)
         encoder = Encoder(launch, model)
         replay: dict[str, Any] = {
             "fault": _fault(launch, fault),
@@ -24,16 +26,27 @@ def replay_of(launch: Launch, model: Model, fault: Mapping[str, Any]) -> dict[st
             "arguments": {name: encoder.encode(each.value) for name, each in launch.arguments.items()},
             "grid": _grid(launch, model),
             "program": _program(launch, model, access),
-            "launcher": _launcher(launch, Encoder(launch, model)),
+            "launcher": _launcher(launch, Encoder(launch, model), encoder.spent),
         }
-        if access and replay["fault"].get("size_assumed") and (length := lacking_room(launch, model, access)):
-            # No input to the launcher was found that holds what the kernel rightly touches.
+        if access and replay["fault"].get("size_assumed") and (length := bounded_length(launch, model, access)):
+            # No input to the launcher was found that ends where the kernel's own bounds do.
             flat = {"shape": [length], "strides": [1], "storage": -1}
             replay["arguments"][access.argument.name] = {"tensor": encoder.encode(access.tensor)["tensor"] | flat}
             replay["launcher"] = None
     except ArithmeticError:
         return {"obstacle": "the witness leaves a size at a value that the code divides by zero"}
     return replay
+
+
+def _completed(launch: Launch, model: Model, fault: Mapping[str, Any]) -> Model:
+    """The witness with types and sizes for all that it leaves open."""
+    kind = fault.get("kind")
+    if access := fault.get("access"):
+        model = with_tensor(model, access)
+        model = unconverted(launch, model, access.tensor) if kind == "layout" else model
+    if overrun := fault.get("overrun"):
+        model = without_next_row(launch, model, overrun)
+    return with_room(launch, model, may_shrink=kind != "layout", with_overruns=kind == "wrap")
 
 
 def _lines(node: n.Node) -> dict[str, Any]:
@@ -70,7 +83,8 @@ def _program(launch: Launch, model: Model, access: Access | None) -> list[int]:
     return [model(body.final(ids[body.programs[axis]])) if axis in body.programs else 0 for axis in range(3)]
 
 
-def _launcher(launch: Launch, encoder: Encoder) -> dict[str, Any] | None:
+def _launcher(launch: Launch, encoder: Encoder, passed: set[Var]) -> dict[str, Any] | None:
+    """`passed` are the variables in the kernel's arguments."""
     chain = launch.context.chain
     if not chain:
         return None
@@ -81,4 +95,11 @@ def _launcher(launch: Launch, encoder: Encoder) -> dict[str, Any] | None:
     arguments = {name: encoder.encode(value) for name, value in inputs.items()}
     backward = next((function for function in chain if function.name == "backward"), None)
     gradients = backward and [encoder.layout_of(parameter.name) for parameter in backward.parameters[1:]]
-    return {**place_of(chain[-1]), "arguments": arguments, "gradients": gradients, "guessed": encoder.guessed}
+    # No argument sets these: they stand for tests of the machine, or of what unread code returns.
+    flags = {var for var in (launch.path.vars | passed) - encoder.spent if var.high == 1 and var.name != "config"}
+    return place_of(chain[-1]) | {
+        "arguments": arguments,
+        "gradients": gradients,
+        "guessed": sorted(set(encoder.guessed)),
+        "assumed": sorted({var.name for var in flags}),
+    }

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain
 
-from kernlint.queries.address import as_contiguous, indices, last_offset, tile_extents
+from kernlint.queries.address import as_contiguous, free_sizes, indices, last_offset, tile_extents
 from kernlint.queries.bounds import Overrun, tied_sizes, verdicts
+from kernlint.queries.limits import upper_bounds
 from kernlint.symbolic.logic import TRUE, Cond, less
 from kernlint.symbolic.rewrite import unmarked
 from kernlint.symbolic.runnable import holds
@@ -14,7 +14,7 @@ from kernlint.symbolic.solve import Model
 from kernlint.symbolic.terms import ZERO, Atom, Kind, Op, Term, Var, by_serial, cone
 from kernlint.trace import Access, Launch
 
-_LARGER = (16, 64, 256, 1024)
+_OTHER_SIZES = (16, 64, 256, 1024, 4096, 0)
 
 
 def with_room(launch: Launch, model: Model, *, may_shrink: bool, with_overruns: bool) -> Model:
@@ -23,7 +23,7 @@ def with_room(launch: Launch, model: Model, *, may_shrink: bool, with_overruns: 
     facts = [unmarked(fact) for fact in launch.body.facts]
     model = _launchable(launch, model)
     passed = (verdict.size for _, verdict in verdicts(launch) if isinstance(verdict, Overrun) and verdict.size)
-    fixed = _known_to_kernel(launch).union(*(size.vars for size in passed))
+    fixed = known_to_kernel(launch).union(*(size.vars for size in passed))
     resized = _resized(guards, model, fixed, may_shrink)
     if all(holds(resized, fact) or not holds(model, fact) for fact in facts):
         return resized
@@ -31,22 +31,60 @@ def with_room(launch: Launch, model: Model, *, may_shrink: bool, with_overruns: 
 
 
 def _launchable(launch: Launch, model: Model) -> Model:
-    """Raises the sizes that played no part in the witness until no extent of the grid or of a tile is empty."""
+    """Changes one size for each extent of the grid or of a tile that is still empty, as unread code may leave it.
+
+    Sizes that played no part in the witness go first.
+    """
     for extent in map(unmarked, (*(launch.body.grid or ()), *sorted(tile_extents(launch), key=by_serial))):
-        spare = [var for var in sorted(extent.vars, key=by_serial) if var not in model.values and not var.extent]
-        trials = (Model({**model.values, var: size}) for size in _LARGER for var in spare)
-        model = next((each for each in chain([model], trials) if holds(each, less(ZERO, extent))), model)
+        if not holds(model, less(ZERO, extent)):
+            needed = [less(ZERO, extent), *_met(launch, model)]
+            spare = sorted((var for var in extent.vars if not var.extent), key=lambda v: (v in model.values, v.serial))
+            trials = (Model({**model.values, var: size}) for var in spare for size in _OTHER_SIZES if size >= var.low)
+            model = next((each for each in trials if all(holds(each, cond) for cond in needed)), model)
     return model
 
 
-def lacking_room(launch: Launch, model: Model, access: Access) -> int | None:
-    """The length that the kernel's own bounds imply for a tensor, if the model's is of unrelated sizes and shorter."""
+def _met(launch: Launch, model: Model) -> list[Cond]:
+    """What the model meets of the launch's facts, and must go on meeting when it is changed."""
+    body = launch.body
+    conds = (*body.facts, *body.shapes, *(less(ZERO, extent) for extent in body.grid or ()))
+    return [each for each in map(unmarked, conds) if holds(model, each)]
+
+
+def without_next_row(launch: Launch, model: Model, overrun: Overrun) -> Model:
+    """Sets unrelated sizes to 1, if the overrun would otherwise end in a later row of its tensor."""
+    access = overrun.access
+    if overrun.size is None or overrun.dim is not None or _leaves_bounds(launch, model, access):
+        return model
+    telling = cone(overrun.index.vars | overrun.size.vars | access.guard.vars)
+    needed, thinner = _met(launch, model), model
+    for var in sorted(free_sizes(access.offset) - telling, key=by_serial):
+        trial = Model({**thinner.values, var: 1})
+        thinner = trial if all(holds(trial, each) for each in needed) else thinner
+    return thinner if _leaves_bounds(launch, thinner, access) else model
+
+
+def bounded_length(launch: Launch, model: Model, access: Access) -> int | None:
+    """The length that the kernel's own bounds imply for a tensor, if the model's is of unrelated sizes and won't do.
+
+    A shorter one is overrun by rightful accesses too, and a much longer one hides the overrun.
+    """
     tensor = access.tensor
-    if tensor.numel.vars <= _known_to_kernel(launch):
+    if tensor.numel.vars <= known_to_kernel(launch):
         return None
-    own = [each for each in launch.body.accesses if each.argument is access.argument and each.tensor is tensor]
-    reach = max(_reach(model, each, _rightful(launch, each)) for each in own)
-    return reach + 1 if reach > model(as_contiguous(tensor)(last_offset(tensor))) else None
+    rightful, last = _rightful_reach(launch, model, access), model(as_contiguous(tensor)(last_offset(tensor)))
+    is_hidden = 0 <= rightful < _reach(model, access, unmarked(access.guard)) <= last
+    return rightful + 1 if rightful > last or is_hidden else None
+
+
+def _leaves_bounds(launch: Launch, model: Model, access: Access) -> bool:
+    return _reach(model, access, unmarked(access.guard)) > _rightful_reach(launch, model, access)
+
+
+def _rightful_reach(launch: Launch, model: Model, access: Access) -> int:
+    """The last offset that any access rightly gets to in this access's tensor."""
+    own = [each for each in launch.body.accesses if each.argument is access.argument and each.tensor is access.tensor]
+    return max(_reach(model, each, _rightful(launch, each)) for each in own)
 
 
 def _reach(model: Model, access: Access, guard: Cond) -> int:
@@ -54,7 +92,8 @@ def _reach(model: Model, access: Access, guard: Cond) -> int:
     return _peak(model, as_contiguous(access.tensor)(unmarked(access.offset)), guard)
 
 
-def _known_to_kernel(launch: Launch) -> set[Var]:
+def known_to_kernel(launch: Launch) -> set[Var]:
+    """The variables that decide the grid, an address or a mask."""
     body = launch.body
     variables = {var for extent in body.grid or () for var in extent.vars}
     for access in body.accesses:
@@ -94,13 +133,16 @@ def _rightful(launch: Launch, access: Access) -> Cond:
 
 
 def _peak(model: Model, term: Term, guard: Cond) -> int:
-    """The largest value over all programs, turns and lanes, or -1 if the witness's flags rule the access out.
+    """The largest value over all programs, turns and lanes, or -1 if the witness's flags and sizes rule the access out.
 
     Each variable is raised as far as it goes, the weightiest first, which is exact for row-major indices.
     """
     moving = sorted((var for var in cone(term.vars | guard.vars) if var.kinds & Kind.VARYING), key=by_serial)
     values: dict[Atom, int] = {**model.values, **dict.fromkeys(moving, 0)}
     if not all(holds(Model(values), each) for each in guard.conjuncts if not each.kinds & Kind.DEVICE):
+        return -1
+    first = Model(values)
+    if any(not holds(first, less(*bound)) for bound in upper_bounds(guard) if _only_grows(*bound)):
         return -1
     limits = [each for each in (*guard.conjuncts, *_ranges(moving)) if holds(Model(values), each)]
 
@@ -116,9 +158,17 @@ def _peak(model: Model, term: Term, guard: Cond) -> int:
                 fits = all(holds(at(var, middle), each) for each in own)
                 low, high = (middle, high) if fits else (low, middle - 1)
             values[var] = low if at(var, low)(term) >= at(var, 0)(term) else 0
-        return Model(values)(term)
+        has_turn = all(holds(Model(values), each) for each in _ranges(moving) if not each.kinds & Kind.DATA)
+        return Model(values)(term) if has_turn else -1
     except ArithmeticError:
         return -1
+
+
+def _only_grows(index: Term, size: Term) -> bool:
+    """Whether an index that starts past its bound stays there."""
+    moving = index.part(Kind.VARYING)
+    is_plain = all(isinstance(atom, Var) or not atom.kinds & Kind.VARYING for atom in moving.atoms)
+    return is_plain and moving.low >= 0 and not index.kinds & Kind.DATA and not size.kinds & Kind.DEVICE
 
 
 def _ranges(variables: list[Var]) -> Iterator[Cond]:

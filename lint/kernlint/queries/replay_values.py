@@ -17,20 +17,20 @@ from kernlint.interpret.values import (
     Value,
     alternatives,
 )
-from kernlint.queries.graph import ancestors, operands
+from kernlint.queries.replay_sizes import known_to_kernel
+from kernlint.queries.replay_types import integer_types
 from kernlint.source import nodes as n
 from kernlint.symbolic import dtypes
 from kernlint.symbolic.logic import Cond
 from kernlint.symbolic.rewrite import Substitution, operations, unmarked
 from kernlint.symbolic.solve import Model
 from kernlint.symbolic.tensor import Storage, Tensor
-from kernlint.symbolic.terms import ONE, Atom, Expr, Op, Term, Var
+from kernlint.symbolic.terms import ONE, Atom, Op, Term, Var
 from kernlint.symbolic.tile import Tile
 from kernlint.trace import Launch
 
 #: For a float, of which the analysis tracks no value.
 _ORDINARY_FLOAT = 0.5
-_BITWISE = ("&", "|", "^", "<<", ">>")
 
 
 def place_of(function: n.Function) -> dict[str, Any]:
@@ -42,16 +42,21 @@ class Encoder:
         self.body, self.model = launch.body, model
         #: The inputs that the analysis learnt nothing of, and that were given a value all the same.
         self.guessed: list[str] = []
+        #: The variables whose values went into what was encoded.
+        self.spent: set[Var] = set()
         self._blank = launch.blank
         self._storages: dict[Storage, int] = {}
         self._accessed = {access.tensor.storage for access in self.body.accesses} | self.body.escaped
         self._passed = {id(each) for argument in launch.arguments.values() for _, each in alternatives(argument.value)}
-        self._integral = self._integer_types()
+        self._counted = known_to_kernel(launch).union(*(each.tensor.numel.vars for each in self.body.accesses))
+        self._integral = integer_types(self.body)
 
     def number(self, term: Term) -> int:
+        self.spent |= term.vars
         return self.model(self.body.settle(term))
 
     def holds(self, cond: Cond) -> bool:
+        self.spent |= cond.vars
         return self.model.holds(self.body.settle(cond))
 
     def chosen(self, value: Value) -> Value:
@@ -111,6 +116,8 @@ class Encoder:
         if bool in facets and not facets.get("counted") and not self._is_chosen(facets.get(int)):
             return self.holds(facets[bool])
         if int in facets:
+            # It may as well be a float or a list, unless the kernel counts with it.
+            self.guessed += [value.name] * self._counted.isdisjoint(self.body.settle(facets[int]).vars)
             return self.number(facets[int])
         self.guessed.append(value.name)
         if held := {key[1:]: each for key, each in facets.items() if isinstance(key, str) and key.startswith(".")}:
@@ -163,18 +170,6 @@ class Encoder:
         at = self.model(dtype)
         is_open = dtype in self._integral and at == dtypes.FLOAT32.value and dtype.vars
         return "int32" if is_open else dtypes.NAMES[at]
-
-    def _integer_types(self) -> set[Term]:
-        """The types of the tensors whose values become offsets or loop bounds, or are taken apart bit by bit."""
-        exprs: list[Expr] = [access.offset for access in self.body.accesses]
-        exprs += [loop.counter.extent for each in self.body.accesses for loop in each.loops if loop.counter.extent]
-        loads = [op for op in operations(*exprs) if op.name == "loaded"]
-        for load in loads:
-            loads += [op for op in operations(*load.args) if op.name == "loaded"]
-        bases = {load.payload for load in loads}
-        tiles = {tile for each in self.body.accesses if type(each.value) is Tile for tile in ancestors(each.value)}
-        bits = {operand for tile in tiles if tile.op in _BITWISE for operand in operands(tile)}
-        return {each.tensor.dtype for each in self.body.accesses if each.pointer.base in bases or each.result in bits}
 
     def _contents(self, tensor: Tensor) -> dict[str, Any]:
         """The values in memory that the witness chose. The first fills the tensor, so other programs meet it too."""

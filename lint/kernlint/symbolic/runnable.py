@@ -9,7 +9,7 @@ from functools import cached_property
 from kernlint.symbolic.logic import Cond, all_of, less, nonnegative
 from kernlint.symbolic.smt import NoModel
 from kernlint.symbolic.solve import Model, Question, Solver
-from kernlint.symbolic.terms import ZERO, Kind, Op, Term
+from kernlint.symbolic.terms import ZERO, Kind, Op, Term, Var
 
 
 class RunnableSolver(Solver):
@@ -32,6 +32,8 @@ class RunnableSolver(Solver):
             is_needed = wish is self._launched
             stricter = replace(question, guard=question.guard & self._launched & wish)
             answer = super().find(replace(stricter, thorough=question.thorough and is_needed))
+            if answer is NoModel.TOO_HARD and not wish.vars.isdisjoint(question.guesses):
+                answer = super().find(replace(stricter, guesses=_rebalanced(question, model, wish), thorough=False))
             if isinstance(answer, Model):
                 question, model = stricter, answer
             elif is_needed and answer is NoModel.IMPOSSIBLE:
@@ -52,6 +54,15 @@ class RunnableSolver(Solver):
         for atom, value in model.values.items():
             if value < 0 and isinstance(atom, Op) and atom.name == "loaded":  # Tables hold lengths and positions.
                 yield nonnegative(atom.term)
+
+
+def _rebalanced(question: Question, model: Model, wish: Cond) -> dict[Var, Sequence[int]]:
+    """Guesses that move a large product of sizes away from those that the wish limits."""
+    sizes = {var: model(var.term) for var in question.guesses}
+    return {
+        var: (max(size >> 6, 1), 2, 1) if var in wish.vars else (size << 6, size << 12, size, 1)
+        for var, size in sizes.items()
+    }
 
 
 def holds(model: Model, cond: Cond) -> bool:

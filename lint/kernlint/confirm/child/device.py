@@ -41,8 +41,15 @@ def install() -> None:
     }
     for name, member in members.items():
         setattr(torch.Tensor, name, member)
+    # A compiled launcher would be traced, and its launches never made.
+    vars(torch).update(compile=_uncompiled)
+    vars(torch.compiler).update(disable=_uncompiled)
     _install_queries()
     triton.runtime.driver.set_active(_driver())
+
+
+def _uncompiled(function: Any = None, *_: Any, **__: Any) -> Any:
+    return _uncompiled if function is None else function
 
 
 def _is_device(value: object) -> bool:
@@ -140,6 +147,7 @@ def _install_queries() -> None:
     vars(importlib.import_module("torch.utils._triton")).update(has_triton=_for_users(lambda: False, lambda: True))
     for name in ("device", "device_of", "stream"):
         setattr(torch.cuda, name, _NoContext)
+    vars(torch.accelerator).update(device_index=_NoContext)
 
 
 class _NoContext(contextlib.nullcontext[None]):

@@ -11,6 +11,7 @@ from typing import Any
 import triton
 from triton.runtime.autotuner import Autotuner
 from triton.runtime.interpreter import InterpretedFunction
+from triton.runtime.jit import JITFunction
 
 Program = tuple[int, ...]
 
@@ -52,7 +53,16 @@ def install() -> None:
         strict(self, function, names, configs, [each for each in key if each in names], *args, **options)
 
     Autotuner.__init__ = lenient
+    # A wrapper around a kernel may dig down to its `JITFunction`, and read the parameters there.
+    triton.JITFunction = triton.runtime.JITFunction = InterpretedFunction
+    InterpretedFunction.__getattr__ = _as_if_compiled
     triton.set_allocator(lambda size, alignment, stream: None)
+
+
+def _as_if_compiled(self: Any, name: str) -> Any:
+    if name not in ("params", "signature", "constexprs", "src", "cache_key"):
+        raise AttributeError(name)
+    return getattr(JITFunction(self.fn), name)
 
 
 def _run(self: Any, *args: Any, grid: Any, warmup: bool, **keywords: Any) -> None:

@@ -54,6 +54,9 @@ class Names(dict[str, Any]):
             raise KeyError(name)
         return self.get(name)
 
+    def defines(self, name: str) -> bool:
+        return any(name in _bound(statement) for statement in self._block)
+
     def run(self, statement: ast.stmt, into: dict[str, Any] | None = None) -> None:
         """Annotations stay text, so that they need no imports."""
         flags = __future__.annotations.compiler_flag
@@ -75,8 +78,24 @@ class Names(dict[str, Any]):
                 if isinstance(statement, ast.If):
                     self._bind(name, self._branch(statement))
                 else:
-                    self.run(statement)
+                    self._run_with_setup(statement, block)
                     self._done.add(statement)
+
+    def _run_with_setup(self, statement: ast.stmt, block: Sequence[ast.stmt]) -> None:
+        """A call that fails may count on what the calls above it do, so those get a chance to run."""
+        try:
+            self.run(statement)
+        except Exception:
+            setup = [each for each in block[: block.index(statement)] if _is_call(each) and each not in self._done]
+            if not setup or not _is_call(statement):
+                raise
+            self._done.update(setup)
+            for each in setup:
+                try:
+                    self.run(each)
+                except Exception:
+                    self._done.remove(each)
+            self.run(statement)
 
     def _branch(self, statement: ast.If) -> list[ast.stmt]:
         if statement not in self._branches:
@@ -155,6 +174,8 @@ def _module(names: Names) -> ModuleType:
             except KeyError:
                 if names.path.stem == "__init__" and (inner := _source_of(names.path.parent / name)):
                     return module_at(inner)
+            if names.defines("__getattr__"):
+                return names["__getattr__"](name)
         raise AttributeError(f"module '{names['__name__']}' has no attribute '{name}'")
 
     module = ModuleType(names["__name__"])
@@ -216,6 +237,10 @@ def _find(folder: Path, parts: list[str], name: str) -> Path:
 
 def _imports_triton(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Import) and any(each.name == "triton" for each in statement.names)
+
+
+def _is_call(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Assign | ast.AnnAssign | ast.Expr) and isinstance(statement.value, ast.Call)
 
 
 def _one_name_each(block: Sequence[ast.stmt]) -> Iterator[ast.stmt]:

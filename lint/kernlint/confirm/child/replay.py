@@ -33,7 +33,9 @@ class _Seen(BaseException):
 
 
 def run(request: Mapping[str, Any]) -> dict[str, str]:
-    """The outcome is "seen", "absent", or for a launcher "refused" or "bypassed".
+    """The outcome is "seen" or "absent". A launcher may also have "refused", "bypassed" the launch, or "diverged".
+
+    It diverged if the fault is absent from a launch with other numbers than the witness's.
 
     With `anywhere` the fault counts on any line of the kernel, so that an edit which only moves it does not hide it.
     """
@@ -52,7 +54,8 @@ def run(request: Mapping[str, Any]) -> dict[str, str]:
         return {"outcome": "bypassed", "text": "it returned without this launch"}
     if watch.doubt:
         raise Obstacle(watch.doubt)
-    return {"outcome": "absent", "text": _ABSENT[watch.fault["kind"]].format(watch.fault["parameter"]) + watch.aside}
+    text = _ABSENT[watch.fault["kind"]].format(watch.fault["parameter"])
+    return {"outcome": "diverged" if watch.aside else "absent", "text": text + watch.aside}
 
 
 class _Watch:

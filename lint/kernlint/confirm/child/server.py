@@ -64,7 +64,7 @@ def _supervise(request: dict[str, Any], private: list[int]) -> Any:
                 kill(worker, signal.SIGKILL)
         status = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
     if answer is None:
-        return {"failure": f"it passed the time limit of {request['seconds']:g} s"}
+        return {"failure": f"it passed the time limit of {request['seconds']:g} s", "timed_out": True}
     if answer.endswith(b"\n"):
         return json.loads(answer)
     return {"failure": f"it crashed: {signal.strsignal(-status)}" if status < 0 else f"it exited with status {status}"}
