@@ -54,7 +54,10 @@ def lanes_in(access: Access) -> Iterator[tuple[Axis, Var]]:
 def limits(launch: Launch) -> list[Limit]:
     found: dict[tuple[Term, Axis, Term], Limit] = {}
     for plain in plain_accesses(launch):
-        for index, size in upper_bounds(plain.mask):
+        # A limit serves accesses on other paths too, so a size that a flag picks stays whole.
+        whole = {index: size for index, size in upper_bounds(plain.access.mask) if not size.kinds & Kind.DATA}
+        for index, narrowed in upper_bounds(plain.mask):
+            size = whole[index] if index in whole and plain.narrow(whole[index]) is narrowed else narrowed
             for axis, lane in lanes_in(plain.access):
                 factor, head = index.split(lane.term)
                 is_simple = size.low >= 0 and (len(size.parts) == 1 or bool(size.kinds & Kind.DATA))
