@@ -137,9 +137,8 @@ def _wraps(launch: Launch, product: Product) -> Model | None:
     if size is None or product.narrow is FALSE:
         return None
     goal = at_most(const(_WRAP), term) & less(term, const(_MOST_ELEMENTS))
-    fits = [
-        less(unmarked(final(each.term)), const(_WRAP)) for each in operands(product.tile) if each.term and not each.args
-    ]
+    given = [each for each in operands(product.tile) if not each.args or plain(each).op == "load"]
+    fits = [less(unmarked(final(each.term)), const(_WRAP)) for each in given if each.term]
     usual = [equal(var.term, 0) for var in layout_variables(tensor)]
     inside = [at_most(tensor.numel, const(_MOST_ELEMENTS))]
     if term.kinds & Kind.LOADED and not tensor.numel.vars.isdisjoint(term.vars | tied_sizes(launch)):
