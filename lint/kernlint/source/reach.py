@@ -24,7 +24,7 @@ ENTRY_DEPTH = 2
 HELPER_DEPTH = 2
 
 #: `kernel[grid](`, but neither a numbered layer nor an entry of a table of functions.
-LAUNCH = re.compile(r"\]\s*\((?<![0-9\"']\]\()")
+LAUNCH = re.compile(r"\]\s*\((?<![\"']\]\()(?<![\[-]\d\]\()(?<!\[\d\d\]\()")
 JIT = re.compile(r"jit\b")
 DEVICE_QUERY = re.compile(r"driver\s*\.\s*active|get_device_(?:properties|capability)")
 

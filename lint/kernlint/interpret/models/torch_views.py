@@ -186,7 +186,7 @@ def _expand(m: Machine, tensor: Tensor, c: Arguments) -> Value:
     if items is None:
         return unread_tensor(m, c.node, dense=False)
     wanted = [unmarked(as_term(m, item)) for item in items]
-    if with_known_rank(m, tensor).rank.value is None:
+    if tensor.rank.vars and all(tensor.rank.vars.isdisjoint(cond.vars) for cond in m.path):
         # Expanding is meant to broadcast something, so take the input to lack the leading dimension.
         kept = next((len(wanted) - at for at, size in enumerate(wanted) if size.value == -1), len(wanted) - 1)
         m.prefer(equal(tensor.rank, max(kept, 1)))

@@ -1,0 +1,17 @@
+"""The half that is written is never read."""
+
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.autotune([triton.Config({}, num_warps=w) for w in (1, 2)], key=[])
+@triton.jit
+def shift_kernel(state_ptr):
+    at = tl.program_id(0) * 16 + tl.arange(0, 8)
+    tl.store(state_ptr + at, tl.load(state_ptr + at + 8))
+
+
+def shift(state):
+    assert state.is_contiguous()
+    shift_kernel[(state.numel() // 16,)](state)

@@ -1,0 +1,18 @@
+"""Two equal entries of the table make two programs add to one element."""
+
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def gather_kernel(x_ptr, bins_ptr, out_ptr):
+    at = tl.program_id(0)
+    x, target = tl.load(x_ptr + at), out_ptr + tl.load(bins_ptr + at)
+    tl.store(target, tl.load(target) + x)  # expect-pedantic: write-race
+
+
+def gather(x, bins, count: int):
+    out = x.new_zeros(count)
+    gather_kernel[(x.numel(),)](x.contiguous(), bins.contiguous(), out)
+    return out
