@@ -9,14 +9,15 @@ from kernlint.trace import Launch
 
 @rule("block-shape", group="launch")
 def block_shape(launch: Launch) -> Iterator[Finding]:
-    """A tile's extent is not a power of two or not `constexpr`, or a `dot` is too shallow.
+    """A tile's extent is not a power of two or not `constexpr`, two tiles do not fit, or a `dot` is too shallow.
 
     ## Why it is bad
     The kernel fails to compile. On NVIDIA the inner size of a `dot` must be at least 32, 16, 8 or 4 for 8-, 16-, 32- or
     64-bit operands.
 
     It is an error for a constant. It is a warning when a raw tensor size gets there while the kernel masks that axis as
-    if it were padded. `--pedantic` reports any other size that nothing rounds or checks.
+    if it were padded; when one tile has the transposed shape of another; and when the inner size of a `dot` is a
+    sequence length, rounded up with no floor. `--pedantic` reports any other size that nothing rounds or checks.
 
     ## Example
     ```python

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from kernlint.finding import Finding
 from kernlint.queries.address import free_sizes
 from kernlint.queries.examples import name_of, quoted, reaching, witness
+from kernlint.queries.scale import LENGTH
 from kernlint.rule import rule, warning
 from kernlint.symbolic.logic import TRUE, less
 from kernlint.symbolic.terms import ONE, Term, Var, const
 from kernlint.trace import Launch
 
 _LIMIT = 65_535
-_LONG = re.compile(r"(?i:token|seq_?len|n_?elem|numel)|^T$")
 _SHORT = re.compile(r"(?i:head|batch|cu_seq|draft|per_)")
 #: A name that does not say what it counts.
 _COUNT = re.compile(r"(?i)^[mn]$|row|size|total|count")
@@ -78,7 +78,7 @@ def _is_long(launch: Launch, axis: int) -> bool:
         return False
     names = [name_of(launch, each) or "" for each in (extent, *(atom.term for atom in extent.atoms))]
     is_total = extent in launch.body.totals and _COUNT.search(names[0])
-    return not any(map(_SHORT.search, names)) and bool(is_total or any(map(_LONG.search, names)))
+    return not any(map(_SHORT.search, names)) and bool(is_total or any(map(LENGTH.search, names)))
 
 
 def _is_undivided(extent: Term) -> bool:

@@ -17,7 +17,7 @@ from kernlint.queries.address import (
     plain_accesses,
     stride_marks,
 )
-from kernlint.queries.limits import Bounded, bounded_indices, limits, rounding_of, upper_bounds
+from kernlint.queries.limits import Bounded, bounded_indices, is_packed, limits, rounding_of, upper_bounds
 from kernlint.queries.memo import per_launch
 from kernlint.queries.scale import AtScale
 from kernlint.queries.sentinels import unguarded_sentinels
@@ -231,13 +231,14 @@ class _Check:
     def _past_limit(self, bounded: Bounded) -> Iterator[Overrun]:
         index, size, prover = unmarked(bounded.index), bounded.size, self.plain.prover
         is_data = bool(size.kinds & Kind.DATA)
-        if index.kinds & Kind.DATA or (is_data and not is_pedantic(self.launch)):
+        assumed = is_data and not is_packed(self.plain, bounded)
+        if index.kinds & Kind.DATA or (assumed and not is_pedantic(self.launch)):
             return
         if prover.below(index, size):
             self.decided |= {var for var in index.vars if var.kinds == Kind.LANE}
             return
         lanes = {var for var in index.vars if var.kinds == Kind.LANE}
-        for own, other in upper_bounds(self.plain.guard):
+        for own, other in upper_bounds(self.plain.guard, loaded=True):
             if own is index and other is size + 1 and rounding_of(index, size):
                 continue  # The range stops short of that last index whenever nothing is rounded, so it is not meant.
             if own is index or (lanes and lanes <= own.vars and other is not size and prover.below(index, other)):
@@ -251,12 +252,12 @@ class _Check:
         if _is_padded(self.tensor) or self._is_the_even_arm(size):
             self.doubt = _NO_SIZE
             return
-        extra = TRUE
-        if self.launch.node is None:  # The grid is taken to cover the size and no more.
+        extra = less(ZERO, size) if is_data else TRUE
+        if self.launch.node is None and not is_data:  # The grid is taken to cover the size and no more.
             for var in (each for each in index.vars if each.kinds == Kind.PROGRAM and each.extent):
                 extra &= equal(var.extent or ZERO, cdiv(size, index.split(var.term)[0] or ZERO))
         if model := self._ask(at_most(size, index), size, extra, data=is_data):
-            yield Overrun(self.access, index, size, model, None, bounded.sibling, bounded.stride, assumed=is_data)
+            yield Overrun(self.access, index, size, model, None, bounded.sibling, bounded.stride, assumed)
 
     def _is_the_even_arm(self, size: Term) -> bool:
         """Whether a flag that nothing ties to the size chooses between this access and a masked one."""

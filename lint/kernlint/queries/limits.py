@@ -35,11 +35,13 @@ class Bounded:
     sibling: Access | None
 
 
-def upper_bounds(mask: Cond) -> Iterator[tuple[Term, Term]]:
-    """Each `index < size` among a mask's conjuncts whose size is the same for all programs."""
+def upper_bounds(mask: Cond, *, loaded: bool = False) -> Iterator[tuple[Term, Term]]:
+    """Each `index < size` among a mask's conjuncts. The size is the same for all programs, or one that each loads."""
     for each in mask.conjuncts:
         if each.op == ">=":
             index = -each.term.part(Kind.VARYING)
+            if loaded and index.kinds & Kind.LOADED and not (lengths := index.part(Kind.LOADED)).kinds & Kind.LANE:
+                index = index - lengths
             if index is not ZERO and all(factor > 0 for factor in index.parts.values()):
                 yield index, each.term + index + 1
 
@@ -56,11 +58,11 @@ def limits(launch: Launch) -> list[Limit]:
     for plain in plain_accesses(launch):
         # A limit serves accesses on other paths too, so a size that a flag picks stays whole.
         whole = {index: size for index, size in upper_bounds(plain.access.mask) if not size.kinds & Kind.DATA}
-        for index, narrowed in upper_bounds(plain.mask):
+        for index, narrowed in upper_bounds(plain.mask, loaded=True):
             size = whole[index] if index in whole and plain.narrow(whole[index]) is narrowed else narrowed
             for axis, lane in lanes_in(plain.access):
                 factor, head = index.split(lane.term)
-                is_simple = size.low >= 0 and (len(size.parts) == 1 or bool(size.kinds & Kind.DATA))
+                is_simple = (size.low >= 0 and len(size.parts) == 1) or bool(size.kinds & Kind.LOADED)
                 if factor is ONE and not head.kinds & Kind.LANE and is_simple and _addresses(plain, index, lane):
                     found.setdefault((head, axis, size), Limit(head, axis, size, plain.access))
     return list(found.values())
@@ -197,6 +199,21 @@ def _is_local(monomial: Monomial, factor: int, other_lanes: set[Var], limit: Lim
     if not isinstance(var, Var) or not var.kinds & Kind.VARYING or var.extent is None:
         return not monomial
     return var not in other_lanes and (var.kinds == Kind.COUNTER or var.extent.value is not None)
+
+
+def is_packed(plain: Plain, bounded: Bounded) -> bool:
+    """Whether the size is the distance between two starts in a table, and the address counts from the first of them.
+
+    The rows past such a size belong to the next sequence, or to nobody. Other loaded sizes often leave spare room.
+    """
+    starts = [polynomial({monomial: 1}) for monomial, factor in bounded.size.parts.items() if factor == -1]
+    if len(bounded.size.parts) != 2 or not starts or not starts[0].op("loaded"):
+        return False
+    moving = {var for var in bounded.index.vars if var.kinds in (Kind.PROGRAM, Kind.COUNTER, Kind.LANE)}
+    ranges = [var.extent for var in moving if var.extent]
+    tests = [each for each in plain.guard.conjuncts if not moving.isdisjoint(each.vars)]
+    others = {op for op in operations(*ranges, *tests) if op.name in ("loaded", "wild")} - set(bounded.size.atoms)
+    return not others and _holds(plain.offset, starts[0] * bounded.stride)
 
 
 def _rounded(plain: Plain, axis: Axis, lane: Var, masked: set[Var]) -> Iterator[Bounded]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kernlint.queries.examples import computed_at, reaching
+from kernlint.queries.examples import computed_at, name_of, reaching
 from kernlint.queries.graph import ancestors
 from kernlint.queries.limits import limits
+from kernlint.queries.scale import LENGTH
 from kernlint.source.nodes import Node
 from kernlint.symbolic import dtypes
 from kernlint.symbolic.arithmetic import div, is_power_of_two
@@ -111,7 +112,7 @@ def _shallow(launch: Launch, operation: Operation, node: Node) -> Iterator[BadSh
         return
     depth = axis.extent
     is_certain = not depth.kinds & _FREE and (not left.dtype.vars or depth.low < 8)
-    is_shown = is_certain or _takes_any_size(launch, depth)
+    is_shown = is_certain or _follows_a_length(launch, depth)
     if is_shown or launch.pedantic:
         usual = at_most(dtypes.FLOAT16, left.dtype) & at_most(left.dtype, dtypes.FLOAT32) if left.dtype.vars else ~FALSE
         goal = less(depth, div(const(32), dtypes.byte_size(left.dtype))) & usual
@@ -129,7 +130,8 @@ def _shallow(launch: Launch, operation: Operation, node: Node) -> Iterator[BadSh
             )
 
 
-def _takes_any_size(launch: Launch, extent: Term) -> bool:
-    """Whether it is a tensor's size rounded up to a power of two, which the kernel then masks against that size."""
-    sizes = {op.args[0] for op in operations(extent) if op.name == "next_power" and op.args[0].kinds == Kind.SIZE}
+def _follows_a_length(launch: Launch, extent: Term) -> bool:
+    """Whether it is a sequence length rounded up to a power of two, which the kernel masks against that length."""
+    rounded = (op.args[0] for op in operations(extent) if op.name == "next_power")
+    sizes = {size for size in rounded if LENGTH.search(name_of(launch, size) or "")}
     return bool(sizes) and any(limit.axis.extent is extent and limit.size in sizes for limit in limits(launch))
