@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kernlint.queries.address import FREE, Plain, free_sizes, plain_accesses
+from kernlint.queries.address import FREE, Plain, free_sizes, plain_accesses, stride_marks
 from kernlint.queries.memo import per_launch
 from kernlint.symbolic.logic import Cond
 from kernlint.symbolic.rewrite import operations, unmarked
@@ -165,6 +165,9 @@ def _within_block(plain: Plain, limit: Limit) -> Iterator[Bounded]:
                 within[monomial] = factor
         else:
             index = polynomial(within)
+            marked = (plain.offset.split(mark.term)[0] for mark in stride_marks(plain.offset))
+            if any(not blocks.isdisjoint(each.vars) and each.constant != index.constant for each in marked):
+                return  # What is added beside a passed stride is a column, whatever the rank was taken to be.
             if not blocks.isdisjoint(index.vars):
                 yield Bounded(index, limit.size, stride, limit.access)
                 return
