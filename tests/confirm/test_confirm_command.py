@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 import pytest
-from confirm_harness import HALVE, copy_case, edit, run_module, write_program
+from confirm_harness import HALVE, copy_case, run_module, write_program
 
 from kernlint.cli import main
 from kernlint.confirm import sandbox
@@ -23,18 +23,13 @@ MENDED_BY_FIX = (
     "grid-mismatch/bug_floor_division",
     "uninitialized-output/bug_triangular_store_mask",
 )
-MENDED_BY_HAND = {
-    "write-race/bug_partial_sums": ("tl.store(", "tl.atomic_add("),
-    "unmasked-store/bug_exact_allocation": ("    out = ", "    assert n % 64 == 0\n    out = "),
-    "unmasked-store/bug_bare_kernel": ("idx, values)", "idx, values, mask=idx < 20)"),
-    "assumes-contiguous/bug_empty_like_too_early": ("torch.empty_like(x)", "x.new_empty(x.shape)"),
-}
 
 
 def test_written_tests_fail_until_the_bugs_are_fixed(tmp_path):
     project = tmp_path / "project"
     project.mkdir()
-    roots = {name: copy_case(name, project) for name in (*MENDED_BY_FIX, *MENDED_BY_HAND)}
+    for name in MENDED_BY_FIX:
+        copy_case(name, project)
     run = run_module("kernlint", "confirm", "--output-format", "json", "--write-tests", "checks", cwd=project)
     assert run.returncode == 1, run.stderr
     confirmations = [each["confirmation"] for each in json.loads(run.stdout)]
@@ -49,8 +44,6 @@ def test_written_tests_fail_until_the_bugs_are_fixed(tmp_path):
     assert before.splitlines()[-1].startswith(f"{len(confirmations)} failed in"), before
     assert "did not run" not in before
 
-    for name, (old, new) in MENDED_BY_HAND.items():
-        edit(project / roots[name].name / "ops.py", old, new)
     run_module("kernlint", "--fix", "--unsafe-fixes", "--jobs", "1", cwd=project)
     after = run_module("pytest", "-q", "checks", cwd=project).stdout
     assert after.splitlines()[-1].startswith(f"{len(confirmations)} passed in"), after

@@ -5,24 +5,45 @@ from __future__ import annotations
 import atexit
 import functools
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from kernlint.config import Configuration, Overrides
 from kernlint.confirm.confirmation import REPLAY_JOB, Route
 from kernlint.confirm.sandbox import JobFailed, Limits, Sandbox
+from kernlint.run.runner import Runner
+from kernlint.run.store import CachePolicy
+from kernlint.run.toolchain import load_toolchain
 
 
 def assert_fixed(replay: Mapping[str, Any], route: Route, *, beside: str) -> None:
     """Passes if the fault is gone or the launcher turns the input down. Paths start at the folder of `beside`."""
     __tracebackhide__ = True
     folder = Path(beside).resolve().parent
-    request = {"replay": with_paths(replay, lambda path: str((folder / path).resolve())), "route": route}
+    replay = with_paths(replay, lambda path: str((folder / path).resolve()))
     try:
-        answer = _sandbox().call(REPLAY_JOB, request | {"anywhere": True})
+        answer = _sandbox().call(REPLAY_JOB, {"replay": replay, "route": route, "anywhere": True})
     except JobFailed as failure:
         raise AssertionError(f"the {route} did not run: {failure}") from None
-    if answer["outcome"] == "seen":
+    if answer["outcome"] == "seen" and ("finding" not in replay or _is_still_reported(replay)):
         raise AssertionError(answer["text"])
+
+
+def _is_still_reported(replay: Mapping[str, Any]) -> bool:
+    """A launcher that does not run can only be read. Suppression comments, and a review that fails, mend nothing."""
+    finding, cache = replay["finding"], CachePolicy(False, None)
+    toolchain = load_toolchain(cache, None)
+    overrides = Overrides(select=[finding["rule"]], pedantic=finding["pedantic"], replays=True)
+    config = Configuration(toolchain.catalog, overrides)
+    runner = Runner(config, cache, toolchain.key, jobs=1, progress=lambda total: nullcontext(lambda: None))
+    result = runner.run({Path(finding["path"])}, {})
+    faults = {_subject(each.witness.replay) for each in result.findings if each.witness and each.witness.replay}
+    return _subject(replay) in faults or bool(result.failures or result.unparsed or result.incomplete)
+
+
+def _subject(replay: Mapping[str, Any]) -> tuple[str | None, str | None]:
+    return replay.get("kernel", {}).get("name"), replay.get("fault", {}).get("parameter")
 
 
 def with_paths(data: Any, change: Callable[[str], str]) -> Any:

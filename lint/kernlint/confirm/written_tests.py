@@ -17,7 +17,8 @@ from kernlint.report.escape import printable
 _WIDTH = 116
 _ABOUT = {
     "launcher": "It calls the launcher, and passes once the fault is gone or the launcher turns this input down.",
-    "kernel": "It runs the kernel alone, so a fix in the launcher does not show: after one, change the arguments here.",
+    "kernel": "It runs the kernel alone, so a fix in a launcher does not show: after one, change the arguments here.",
+    "finding": "It runs the kernel alone, and passes once the fault is gone or kernlint finds the launcher fixed.",
 }
 
 
@@ -25,20 +26,23 @@ def regression_test(finding: Finding, verdict: Confirmation, folder: Path) -> tu
     """The file's name and its text."""
     route = verdict.route
     assert route
+    path = relative(finding.span.path, folder)
     replay = with_paths(verdict.replay, lambda path: relative(Path(path), folder))
     del replay["fault"]["at"]
     if route == "kernel":
-        del replay["launcher"]
+        if replay.pop("launcher"):
+            where = {"path": path, "line": finding.span.line}
+            replay["finding"] = where | {"rule": finding.rule, "pedantic": finding.pedantic}
     else:
         del replay["launcher"]["guessed"], replay["launcher"]["assumed"]
         # Only the choice of an autotune config is left to these.
         replay["arguments"] = {name: each for name, each in replay["arguments"].items() if not isinstance(each, dict)}
-    place = f"{relative(finding.span.path, folder)}:{finding.span.line}:{finding.span.column}"
+    place = f"{path}:{finding.span.line}:{finding.span.column}"
     name = re.sub(r"[^A-Za-z0-9]+", "_", f"test {finding.kernel} {finding.rule}")
     text = f"""\
 # {printable(f"{place}: {finding.rule}")}
 # {printable(finding.message)}
-# Written by `kernlint confirm`. {_ABOUT[route]}
+# Written by `kernlint confirm`. {_ABOUT["finding" if "finding" in replay else route]}
 
 from kernlint.confirm.regression import assert_fixed
 
