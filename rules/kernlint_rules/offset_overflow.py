@@ -88,9 +88,7 @@ def offset_overflow(launch: Launch) -> Iterator[Finding]:
                     (proof.node if proof else None, "32 bits here" if sign is Sign.NARROW_TABLE else "widened here"),
                     *((each.access.node, "used here") for each, _, _ in found),
                 ],
-                witness=witness(
-                    launch, model, [first.term], outcome, kind="wrap", access=first.access, product=first.term
-                ),
+                witness=witness(launch, model, [first.term], outcome, kind="wrap", access=first.access),
                 help="widen a factor first: `tl.cast(factor, tl.int64)`",
                 fix=Fix(all(_feeds_only_pointers(launch, each.tile) for each, _, _ in found), tuple(edits))
                 if edits

@@ -7,8 +7,9 @@ from command_harness import REPOSITORY
 from command_programs import BROKEN, GUARD, PACKAGE, PEDANTIC, SIGMOID, SIZE_CHECK, TWO_FAULTS
 
 from kernlint.catalog import load_catalog
-from kernlint.config import KEYS, Configuration, Overrides
+from kernlint.config import Configuration, Overrides
 from kernlint.requirement import required_triton
+from kernlint.settings import KEYS
 
 LOAD, NOTE = "unmasked-load", "manual-sigmoid"
 

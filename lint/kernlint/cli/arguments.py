@@ -9,9 +9,9 @@ from pathlib import Path
 
 from kernlint.cli import COMMANDS
 from kernlint.cli.parser import Parser
-from kernlint.config import FAIL_LEVELS
 from kernlint.errors import unknown_name
 from kernlint.report import FORMATS
+from kernlint.settings import FAIL_LEVELS
 
 STDIN = "-"
 #: Each worker holds its own syntax trees, and more than this many would pass 1 GB on a large project.

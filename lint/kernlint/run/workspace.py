@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from kernlint.config import Configuration, Settings
+from kernlint.config import Configuration
 from kernlint.options import Options
 from kernlint.run.index import Index
 from kernlint.run.reviews import Reviews
 from kernlint.run.store import Store
+from kernlint.settings import Settings
 
 
 class Workspace:

@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 
+from kernlint.confirm.child.allocation import UNWRITTEN
 from kernlint.confirm.child.causes import Obstacle
-from kernlint.confirm.child.device import UNWRITTEN
 from kernlint.confirm.child.execution import execute
 from kernlint.confirm.child.launching import Launch
 from kernlint.confirm.child.observer import Observer, Sighting

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from kernlint.confirm.child.causes import Obstacle
-from kernlint.confirm.child.modules import definition
+from kernlint.confirm.child.definitions import definition
 from kernlint.confirm.child.values import Builder
 
 

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import math
-import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -16,6 +14,7 @@ from triton.runtime.interpreter import TensorHandle, _implicit_cvt, interpreter_
 from triton.runtime.jit import TensorWrapper, mangle_type
 from triton.tools.tensor_descriptor import TensorDescriptor
 
+from kernlint.confirm.child.hooks import watching
 from kernlint.confirm.child.launching import Launch, Program
 from kernlint.confirm.child.observer import Observer, Sighting
 from kernlint.confirm.child.rewriting import rewritten, shortened_loops
@@ -24,7 +23,6 @@ from kernlint.confirm.child.rewriting import rewritten, shortened_loops
 _MOST_IN_ORDER = 256
 #: What only a later program does proves nothing, as a GPU would refuse the grid.
 _LAST_LAUNCHABLE = (2**31 - 2, 65_534, 65_534)
-_ARITHMETIC = {"add": "+", "sub": "-", "mul": "*"}
 
 
 def execute(
@@ -42,7 +40,7 @@ def execute(
     is_huge = huge or any(region.tensor.is_meta for region in observer.memory.regions)
     function = rewritten(launch.function)
     interpreter_builder.set_grid_dim(*launch.grid)
-    with _watching(observer, arithmetic=is_huge), shortened_loops(enabled=is_huge) as shortened:
+    with watching(observer, arithmetic=is_huge), shortened_loops(enabled=is_huge) as shortened:
         for program in _programs(launch.grid, first, all_of_them=not is_huge):
             observer.begin(program)
             interpreter_builder.set_grid_idx(*program)
@@ -84,57 +82,3 @@ def _passed(observer: Observer, name: str, value: Any, annotation: str) -> Any:
         is_wide = annotation.rstrip("'\"").endswith(("int64", "i64")) or not -(2**31) <= value < 2**31
         return interpreter_semantic.scalar_constant(int(value), tl.int64 if is_wide else tl.int32)
     return value
-
-
-@contextlib.contextmanager
-def _watching(observer: Observer, *, arithmetic: bool) -> Iterator[None]:
-    """Shadows the builder's methods. Their trailing parameters differ between versions of Triton."""
-    real = type(interpreter_builder)
-
-    def vetted(kind: str, pointers: Any, mask: Any, value: Any = None) -> tuple[Any, Any]:
-        addresses = np.array(pointers.data).view(np.int64)
-        live = np.broadcast_to(True if mask is None else mask.data, addresses.shape).astype(np.bool_)
-        values = None if value is None else np.broadcast_to(value.data, addresses.shape)
-        width = max(1, pointers.get_element_ty().primitive_bitwidth // 8)
-        addresses, allowed = observer.access(kind, addresses, live, width, values)
-        return TensorHandle(addresses.view(np.uint64), pointers.dtype), TensorHandle(allowed, tl.int1)
-
-    def load(pointers: Any, mask: Any, *rest: Any, **options: Any) -> Any:
-        return real.create_masked_load(interpreter_builder, *vetted("load", pointers, mask), *rest, **options)
-
-    def store(pointers: Any, value: Any, mask: Any, *rest: Any, **options: Any) -> Any:
-        pointers, mask = vetted("store", pointers, mask, value)
-        return real.create_masked_store(interpreter_builder, pointers, value, mask, *rest, **options)
-
-    def update(operation: Any, pointers: Any, value: Any, mask: Any, *rest: Any) -> Any:
-        pointers, mask = vetted("lock" if operation.name == "XCHG" else "atomic", pointers, mask)
-        return real.create_atomic_rmw(interpreter_builder, operation, pointers, value, mask, *rest)
-
-    def swap(pointers: Any, *rest: Any) -> Any:
-        """It takes no mask, so a stray lane is sent to a spare word."""
-        pointers, allowed = vetted("lock", pointers, None)
-        spare = np.zeros(1, np.uint64)
-        pointers.data[~allowed.data] = spare.ctypes.data
-        return real.create_atomic_cas(interpreter_builder, pointers, *rest)
-
-    hooks = {"masked_load": load, "masked_store": store, "atomic_rmw": update, "atomic_cas": swap}
-    if arithmetic:
-        hooks |= {name: _checked(observer, name) for name in _ARITHMETIC}
-    vars(interpreter_builder).update({f"create_{name}": hook for name, hook in hooks.items()})
-    try:
-        yield
-    finally:
-        for name in hooks:
-            delattr(interpreter_builder, f"create_{name}")
-
-
-def _checked(observer: Observer, name: str) -> Callable[..., Any]:
-    def operation(left: Any, right: Any) -> Any:
-        result = getattr(type(interpreter_builder), f"create_{name}")(interpreter_builder, left, right)
-        if result.data.dtype == np.int32:
-            a, b, got = (each.ravel() for each in np.broadcast_arrays(left.data, right.data, result.data))
-            for at in np.flatnonzero(getattr(operator, name)(a.astype(np.int64), b) != got)[:1]:
-                observer.wrapped(f"{a[at]:,} {_ARITHMETIC[name]} {b[at]:,} as {got[at]:,}")
-        return result
-
-    return operation

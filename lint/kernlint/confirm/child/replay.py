@@ -10,11 +10,11 @@ from typing import Any
 
 from kernlint.confirm.child.causes import Obstacle, cause_of, is_refusal
 from kernlint.confirm.child.coverage import execute_and_cover
+from kernlint.confirm.child.definitions import undecorated
 from kernlint.confirm.child.entry import call_launcher
 from kernlint.confirm.child.execution import execute
 from kernlint.confirm.child.launching import Launch, intercepted
 from kernlint.confirm.child.layouts import execute_and_compare
-from kernlint.confirm.child.modules import undecorated
 from kernlint.confirm.child.observer import Place, Sighting
 from kernlint.confirm.child.values import Builder
 

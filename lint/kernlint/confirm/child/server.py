@@ -36,9 +36,9 @@ def main() -> None:
 
 
 def _prepare() -> None:
-    from kernlint.confirm.child import device, language, launching, modules, strides
+    from kernlint.confirm.child import allocation, device, language, launching, modules, strides
 
-    for module in (device, language, launching, modules, strides):
+    for module in (allocation, device, language, launching, modules, strides):
         module.install()
     # What each fork would otherwise import by itself. Triton wants the last as soon as it meets a tensor.
     for name in ("kernlint.confirm.child.replay", "numpy.ma", "triton.experimental.gluon.nvidia.hopper"):

@@ -25,11 +25,11 @@ class Stride(int):
         return int(self), self.dense
 
 
-def dense_value(value: int) -> int:
+def _dense_value(value: int) -> int:
     return value.dense if isinstance(value, Stride) else value
 
 
-def dense_strides(shape: Sequence[int]) -> list[int]:
+def _dense_strides(shape: Sequence[int]) -> list[int]:
     return [math.prod(max(size, 1) for size in shape[dim + 1 :]) for dim in range(len(shape))]
 
 
@@ -39,7 +39,7 @@ def install() -> None:
     def stride(self: torch.Tensor, dim: int | None = None) -> Any:
         if not is_users(sys._getframe(1).f_globals):
             return real(self) if dim is None else real(self, dim)
-        dense = dense_strides(self.shape)
+        dense = _dense_strides(self.shape)
         return tuple(map(Stride, real(self), dense)) if dim is None else Stride(real(self, dim), dense[dim])
 
     torch.Tensor.stride = stride  # type: ignore[method-assign, assignment]
@@ -55,7 +55,7 @@ def _carrying(operation: Callable[[Any, Any], Any]) -> Callable[[Stride, Any], A
             return operation(int(self), other)
         value = operation(int(self), int(other))
         try:
-            return Stride(value, operation(self.dense, dense_value(other)))
+            return Stride(value, operation(self.dense, _dense_value(other)))
         except ZeroDivisionError:
             return value
 

@@ -13,14 +13,13 @@ import triton
 import triton.language as tl
 from triton.tools.tensor_descriptor import TensorDescriptor
 
-from kernlint.confirm.child.device import MOST_REAL_ELEMENTS, UNWRITTEN
-from kernlint.confirm.child.modules import undecorated
-from kernlint.confirm.child.strides import Stride, dense_strides
+from kernlint.confirm.child.allocation import MOST_REAL_ELEMENTS, UNWRITTEN
+from kernlint.confirm.child.definitions import undecorated
+from kernlint.confirm.child.strides import Stride
+from kernlint.symbolic.layouts import stride_in
 
 _TORCH_NAMES = {"float8": "float8_e4m3fn"}
 _TRITON_NAMES = {"float8": "float8e4nv", "bool": "int1"}
-#: In the order of the layouts that a witness may choose.
-_GRADIENT_LAYOUTS = ("contiguous", "transposed", "stepped", "sliced", "expanded")
 
 
 class Builder:
@@ -63,18 +62,7 @@ class Builder:
 
     def gradient(self, output: torch.Tensor, layout: int) -> torch.Tensor:
         shape = list(output.shape)
-        match _GRADIENT_LAYOUTS[layout] if shape else "contiguous":
-            case "transposed" if len(shape) > 1:
-                *outer, columns, rows = dense_strides([*shape[:-2], shape[-1], shape[-2]])
-                strides = [*outer, rows, columns]
-            case "stepped":
-                strides = [2 * stride for stride in dense_strides(shape)]
-            case "sliced":
-                strides = dense_strides([*shape[:-1], shape[-1] + 16])
-            case "expanded":
-                strides = [0] * len(shape)
-            case _:
-                strides = dense_strides(shape)
+        strides = [stride_in(layout, shape, dim, 1) for dim in range(len(shape))]
         return self._strided(shape, strides, output.dtype)
 
     def _tensor(self, data: Mapping[str, Any]) -> torch.Tensor:
