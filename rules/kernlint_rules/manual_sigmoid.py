@@ -6,7 +6,12 @@ from kernlint.rule import note, replacing, rule, warning
 from kernlint.trace import Launch
 
 
-@rule("manual-sigmoid", group="numerics", subject="kernel", spelled=r"(?s)^(?=.*/)(?=.*(\b1\.?0*\s*\+|\+=?\s*1\b))")
+@rule(
+    "manual-sigmoid",
+    group="numerics",
+    subject="kernel",
+    spelled=r"(?s)^(?=.*[^/]/[^/])(?=.*(\b1\.?0*\s*\+|\+=?\s*1\b))",
+)
 def manual_sigmoid(launch: Launch) -> Iterator[Finding]:
     """A sigmoid is written out by hand.
 
