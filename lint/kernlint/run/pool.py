@@ -28,44 +28,54 @@ def run_tasks(
     work: Callable[[Task], Answer], tasks: Sequence[Task], jobs: int
 ) -> Generator[tuple[Task, Answer | Crash], None, None]:
     """Yields answers as they come. Close the iterator to stop the workers early."""
-    waiting = deque(tasks)
-    busy: dict[Any, tuple[_Worker, Task]] = {}
+    lanes = [deque(range(len(tasks))), *(deque[int]() for _ in range(jobs - 1))]
+    busy: dict[Any, tuple[_Worker, int, int]] = {}
     workers: list[_Worker] = []
 
-    def assign(worker: _Worker) -> None:
-        busy[worker.pipe] = (worker, waiting[0])
+    def assign(worker: _Worker, lane: int) -> None:
+        number = _next_in(lanes, lane)
+        busy[worker.pipe] = (worker, lane, number)
         with contextlib.suppress(OSError):  # a worker that has died shows as such when it is waited for
-            worker.pipe.send(waiting.popleft())
+            worker.pipe.send(number)
 
     try:
-        while waiting or busy:
-            while waiting and len(busy) < jobs:
+        while any(lanes) or busy:
+            while any(lanes) and len(busy) < jobs:
                 with _interrupts_held():
-                    workers.append(_Worker(work, list(busy)))
-                assign(workers[-1])
+                    workers.append(_Worker(work, tasks, list(busy)))
+                assign(workers[-1], min(set(range(jobs)) - {lane for _, lane, _ in busy.values()}))
             for pipe in wait(list(busy)):
-                worker, task = busy.pop(pipe)
+                worker, lane, number = busy.pop(pipe)
                 try:
                     answer = worker.pipe.recv()
                 except (EOFError, OSError):
                     answer = worker.post_mortem()
                 # A crash may have left the worker's shared state half built, so it gets no further task.
-                if waiting and not isinstance(answer, Crash):
-                    assign(worker)
+                if any(lanes) and not isinstance(answer, Crash):
+                    assign(worker, lane)
                 else:
                     worker.stop()
-                yield task, answer
+                yield tasks[number], answer
     finally:
         for worker in workers:
             worker.stop()
 
 
+def _next_in(lanes: list[deque[int]], lane: int) -> int:
+    """Neighbouring tasks read the same files, so a worker keeps to one run of them, then takes half of another's."""
+    own = lanes[lane]
+    if not own:
+        longest = max(lanes, key=len)
+        own.extendleft([longest.pop() for _ in range((len(longest) + 1) // 2)])
+    return own.popleft()
+
+
 class _Worker:
-    def __init__(self, work: Callable[[Any], object], other_pipes: list[Connection]) -> None:
+    def __init__(self, work: Callable[[Any], object], tasks: Sequence[object], other_pipes: list[Connection]) -> None:
         context: Any = multiprocessing.get_context("fork" if FORKS else "spawn")
         self.pipe, theirs = context.Pipe()
         inherited = [self.pipe, *other_pipes] if FORKS else []
-        self._process = context.Process(target=_serve, args=(work, theirs, inherited), daemon=True)
+        self._process = context.Process(target=_serve, args=(work, tasks, theirs, inherited), daemon=True)
         self._process.start()
         theirs.close()
 
@@ -82,21 +92,24 @@ class _Worker:
         self.pipe.close()
 
 
-def _serve(work: Callable[[Any], object], pipe: Connection, inherited: Iterable[Connection]) -> None:
+def _serve(
+    work: Callable[[Any], object], tasks: Sequence[object], pipe: Connection, inherited: Iterable[Connection]
+) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.freeze()  # or collecting would copy each page that is shared with the parent
+    gc.disable()  # Little becomes garbage before a task ends.
     # While any copy of the parent's end is open, a worker would not notice that the parent is gone.
     for other in inherited:
         other.close()
     with contextlib.suppress(EOFError, OSError):
         while True:
-            task = pipe.recv()
+            task = tasks[pipe.recv()]
             try:
                 answer = work(task)
             except BaseException as error:  # a panic in the parser's Rust is no `Exception`
                 answer = Crash.of(error)
             pipe.send(answer)
-            # What outlives a task is the project's parsed source. Searching that for garbage took a tenth of the time.
+            # What outlives a task is the project's parsed source, which need not be searched again.
             gc.collect()
             gc.freeze()
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
@@ -103,6 +103,8 @@ class Runner:
         jobs = min(self._jobs, max(1, reviews + (len(tasks) - reviews) // _PARSES_PER_WORKER))
         if FORKS and reviews > 1:
             load_engine()
+            for root, count in Counter(task.root for task in tasks if task.options).items():
+                plans[root].snapshot.prepare(count)
         work = Work({root: plan.snapshot.project for root, plan in plans.items()})
         with self._progress(len(tasks)) as advance, contextlib.closing(run_tasks(work, tasks, jobs)) as answers:
             for task, answer in answers:

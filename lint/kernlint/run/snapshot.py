@@ -11,7 +11,7 @@ from pathlib import Path
 from kernlint.run.index import Facts, Index
 from kernlint.run.mentions import Mentions, joined
 from kernlint.run.store import digest
-from kernlint.source.project import Project
+from kernlint.source.project import SEARCHES_BEFORE_INDEX, Project
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +61,11 @@ class Snapshot:
             map(self._exists, inputs.probed),
             map(self._mention_digest, inputs.names),
         )
+
+    def prepare(self, reviews: int) -> None:
+        """Indexes the project's names if so many reviews will need that, so that forked workers share one index."""
+        if reviews > SEARCHES_BEFORE_INDEX and not self.mentions.table:
+            self.project.index_names()
 
     def remember_mentions(self, names: Iterable[str]) -> None:
         for name in names:

@@ -17,7 +17,7 @@ _ROOT_MARKS = ("pyproject.toml", ".git")
 _FOREIGN_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages"})
 _SPLIT_WORDS = bytes(c if chr(c).isalnum() or c == ord("_") or c > 127 else ord(" ") for c in range(256))
 #: Searching every file for one name costs about this many times less than indexing all names.
-_SEARCHES_BEFORE_INDEX = 25
+SEARCHES_BEFORE_INDEX = 50
 #: A larger file reads as empty, and checking it is refused.
 MOST_FILE_BYTES = 16 * 2**20
 
@@ -70,6 +70,7 @@ class Project:
         self.root = root
         self._recall = recall
         self._searches = 0
+        self._index: dict[bytes, list[Path]] | None = None
         self.overlay = dict(overlay or {})
         self.log = Log()
         self._data: dict[Path, bytes] = {}
@@ -109,6 +110,14 @@ class Project:
             self._mentions[name] = tuple(self._search(name.encode())) if recalled is None else recalled
         return self._mentions[name]
 
+    def index_names(self) -> None:
+        """Makes every later `mentions` a look-up."""
+        if self._index is None:
+            self._index = index = defaultdict(list)
+            for path in self.files:
+                for word in words(path, self._read(path)):
+                    index[word].append(path)
+
     def _read(self, path: Path) -> bytes:
         if path not in self._data:
             try:
@@ -119,7 +128,9 @@ class Project:
 
     def _search(self, word: bytes) -> list[Path]:
         self._searches += 1
-        if self._searches > _SEARCHES_BEFORE_INDEX:
+        if self._searches > SEARCHES_BEFORE_INDEX:
+            self.index_names()
+        if self._index is not None:
             return self._index.get(word, [])
         whole = re.compile(word + rb"(?![\w\x80-\xff])(?<![\w\x80-\xff]" + word + rb")")
         return [path for path, data in self._searchable if word in data and whole.search(data)]
@@ -127,14 +138,6 @@ class Project:
     @cached_property
     def _searchable(self) -> list[tuple[Path, bytes]]:
         return [(path, _in_utf8(path, self._read(path))) for path in self.files]
-
-    @cached_property
-    def _index(self) -> dict[bytes, list[Path]]:
-        index = defaultdict(list)
-        for path in self.files:
-            for word in words(path, self._read(path)):
-                index[word].append(path)
-        return index
 
 
 def _in_utf8(path: Path, data: bytes) -> bytes:
