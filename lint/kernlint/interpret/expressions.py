@@ -43,7 +43,7 @@ def _name(m: Machine, node: n.Name) -> Value:
         if value is not MISSING:
             return value
         scope = scope.parent
-    return global_name(m, m.frame.scope.path, node.id)
+    return global_name(m, m.frames[-1].scope.path, node.id)
 
 
 def _binary(m: Machine, node: n.Binary) -> Value:
@@ -182,7 +182,9 @@ def _fit_ranks(m: Machine, node: n.Call, values: list[Value], kernel: Kernel) ->
             m.prefer(equal(each, rank))
 
 
-def arguments_of(m: Machine, node: n.Call, kernel: Kernel | None = None) -> Arguments:
+def _positional(m: Machine, node: n.Call, kernel: Kernel | None) -> Arguments:
+    if n.Starred not in map(type, node.args):
+        return Arguments(node, [m.evaluate(arg) for arg in node.args], {}, dict(enumerate(node.args)))
     c = Arguments(node, [])
     values = [m.evaluate(arg.value if isinstance(arg, n.Starred) else arg) for arg in node.args]
     if kernel:
@@ -194,8 +196,16 @@ def arguments_of(m: Machine, node: n.Call, kernel: Kernel | None = None) -> Argu
         for item in items or ():
             c.nodes[len(c.positional)] = arg
             c.positional.append(item)
+    return c
+
+
+def arguments_of(m: Machine, node: n.Call, kernel: Kernel | None = None) -> Arguments:
+    c = _positional(m, node, kernel)
     for keyword in node.keywords:
         value = m.evaluate(keyword.value)
+        if keyword.name and keyword.name not in c.keywords:
+            c.keywords[keyword.name], c.nodes[keyword.name] = value, keyword.value
+            continue
         entries, exact = ({keyword.name: value}, True) if keyword.name else _entries(m, value)
         c.open_keywords |= not exact
         for name, item in entries.items():

@@ -43,6 +43,14 @@ def join(m: Machine, states: Sequence[State], base: Path_) -> State:
 def _join(m: Machine, states: Sequence[State], at: int) -> tuple[Cond, State]:
     """Paths form a tree, so following it cancels each condition against its own negation."""
     first = states[0]
+    if len(states) == 1:
+        rest = TRUE
+        for cond in reversed(first.path[at:]):
+            rest = cond & rest
+        return rest, first
+    if len(states) == 2 and min(len(first.path), len(states[1].path)) > at and states[1].path[at] is ~first.path[at]:
+        inside, outside = _join(m, states[:1], at + 1)[0], _join(m, states[1:], at + 1)[0]
+        return either(first.path[at], inside, outside), _merged(m, first.path[at], first, states[1])
     if any(len(state.path) <= at for state in states):
         longer = [state for state in states if len(state.path) > at]
         if not longer:

@@ -6,7 +6,7 @@ import builtins
 import re
 from collections.abc import Callable, Sequence
 from copy import copy as copy_of
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,7 +21,7 @@ from kernlint.symbolic.tensor import Origin
 N = TypeVar("N", bound=n.Node)
 #: For one top-level name. Lists of a few thousand autotune configs fit.
 _STEPS = 60_000
-_BUILTINS = frozenset(dir(builtins))
+_BUILTINS = {name: External(f"builtins.{name}") for name in dir(builtins)}
 _TARGETS = re.compile(
     r"\b(?:def|class|as)\s+\w+|\bfor\s[\w\s,()]+?\sin\b|^[ \t]*[(\[]?[\w.]+(?:\s*[,=]\s*[\w.]+(?=\s*[,=)]))*",
     re.MULTILINE,
@@ -30,6 +30,7 @@ _WORDS = re.compile(r"\w+")
 _RUNNING = object()
 
 
+@lru_cache(maxsize=4096)
 def external(name: str) -> Value:
     prefix, _, last = canonical(name).rpartition(".")
     if prefix in ("torch", "tl") and (dtype := dtypes.named(last)):
@@ -48,20 +49,24 @@ def imported(m: Machine, node: n.Import, importer: Path) -> Value:
 
 
 def global_name(m: Machine, path: Path, name: str) -> Value:
-    value = m.member(Module(path), name)
+    value = _member(m, path, name)
     if value is not MISSING:
         return value
     if name == "__name__":
         return path.stem
-    return External(f"builtins.{name}") if name in _BUILTINS else m.unknown(name, Origin.UNREAD)
+    return _BUILTINS.get(name) or m.unknown(name, Origin.UNREAD)
 
 
 def member(m: Machine, module: Module, name: str) -> Value:
-    key = module, name
+    return _member(m, module.path, name)
+
+
+def _member(m: Machine, path: Path, name: str) -> Value:
+    key = path, name
     value = m.memo.get(key, _RUNNING)
     if value is _RUNNING:
         m.memo[key] = MISSING  # Ends import cycles.
-        value = m.memo[key] = _find(m, module.path, name)
+        value = m.memo[key] = _find(m, path, name)
     return value
 
 
@@ -92,7 +97,12 @@ def _find(m: Machine, path: Path, name: str) -> Value:
 
 def _may_bind(code: str, kind: str, name: str) -> bool:
     """Spares the parse of a statement that only reads the name."""
-    return bool(kind) or "import " in code or any(name in _WORDS.findall(found) for found in _TARGETS.findall(code))
+    return bool(kind) or "import " in code or name in _targets(code)
+
+
+@lru_cache(maxsize=256)
+def _targets(code: str) -> frozenset[str]:
+    return frozenset(_WORDS.findall(" ".join(_TARGETS.findall(code))))
 
 
 def at_top_level(m: Machine, scope: Scope, action: Callable[[], Value]) -> Value:

@@ -16,18 +16,17 @@ from kernlint.source.lines import STRING, indentation, logical_lines, statements
 if TYPE_CHECKING:
     from kernlint.source.parsed import Parsed
 
-_STRING_OR_COMMENT = re.compile(rf"#[^\n]*|{STRING}", re.DOTALL)
+_STRING_OR_COMMENT = re.compile(rf"(#[^\n]*|{STRING})", re.DOTALL)
 _WORD = re.compile(r"[^\W\d]\w*")
 
 
 def blank(text: str) -> str:
     """The text without comments and with every string emptied. Each line keeps its number."""
-
-    def replace(found: re.Match[str]) -> str:
-        breaks = found[0].count("\n")
-        return "" if found[0][0] == "#" else "(" + "\n" * breaks + ")" if breaks else '""'
-
-    return _STRING_OR_COMMENT.sub(replace, text)
+    parts = _STRING_OR_COMMENT.split(text)
+    parts[1::2] = [
+        "" if each[0] == "#" else "(" + "\n" * each.count("\n") + ")" if "\n" in each else '""' for each in parts[1::2]
+    ]
+    return "".join(parts)
 
 
 @dataclass(eq=False)

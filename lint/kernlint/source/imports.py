@@ -11,6 +11,7 @@ from kernlint.source.project import Project
 
 #: Modelled rather than read, even in a project that holds their source.
 _MODELLED = ("torch", "triton")
+_DEFINES = re.compile(r"(?:def|class)\s+(\w+)|^\s*(\w+)\s*(?::[^=\n]*)?=(?!=)", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +20,10 @@ class Place:
 
     path: Path
     name: str | None = None
+
+
+def _defined_names(code: str) -> set[str]:
+    return {found[1] or found[2] for found in _DEFINES.finditer(code)}
 
 
 class Imports:
@@ -64,11 +69,9 @@ class Imports:
 
     def _find_places(self, path: Path, name: str) -> list[Place]:
         source = self.project.source(path)
-        places = []
-        if name in source.text:
-            defines = re.compile(rf"(?:def|class)\s+{name}\b|^\s*{name}\s*(?::[^=\n]*)?=(?!=)", re.MULTILINE)
-            if any(chunk.kind or defines.search(chunk.code) for chunk in source.binders.get(name, ())):
-                places.append(Place(path, name))
+        binders = source.binders.get(name, ()) if name in source.text else ()
+        is_defined = any(chunk.kind or name in _defined_names(chunk.code) for chunk in binders)
+        places = [Place(path, name)] if is_defined else []
         for module_name, member in source.imports.get(name, ()):
             if module := self.module(path, module_name):
                 places += self._members(module, member) if member else [Place(module)]

@@ -54,14 +54,15 @@ def statements_at(code: Sequence[str], rows: Sequence[int], end: int) -> list[St
     """
     found: list[tuple[int, str, str]] = []
     indent, decorated = indentation(code[rows[0]]) if rows else "", False
+    width = len(indent)
     for row in rows:
         line = code[row]
-        if not line.startswith(indent) or line[len(indent)].isspace() or _CONTINUES.match(line, len(indent)):
+        if not line.startswith(indent) or line[width].isspace() or _CONTINUES.match(line, width):
             continue
-        definition = _DEFINITION.match(line, len(indent))
+        definition = _DEFINITION.match(line, width)
         begin = found.pop()[0] if decorated else row
         found.append((begin, definition[1], definition[2]) if definition else (begin, "", ""))
-        decorated = line[len(indent)] == "@"
+        decorated = line[width] == "@"
     ends = [begin for begin, _, _ in found[1:]] + [end]
     return [Statement(begin, stop, kind, name) for (begin, kind, name), stop in zip(found, ends, strict=False)]
 

@@ -12,6 +12,7 @@ from kernlint.source.imports import Imports, Place
 from kernlint.source.project import Project
 
 _DOTTED = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.\w+)*")
+_WORD_PART = re.compile(r"\w")
 _TEST_FOLDERS = frozenset({"test", "tests", "testing", "bench", "benchmark", "benchmarks", "demo", "demos", "examples"})
 _TEST_NAME = re.compile(r"_?(?:test|bench|benchmark|demo)(?:_|$)|.*_test$|conftest$|Test[A-Z]")
 _MAIN_BLOCK = re.compile(r"if\s+__name__\s*==")
@@ -52,23 +53,26 @@ def references_to(imports: Imports, place: Place) -> Iterator[Reference]:
 def _spellings(code: str, name: str) -> list[str]:
     """The dotted names in `code` that end in `name`."""
     found: dict[str, None] = {}
-    for match in re.finditer(rf"{name}\b", code):
-        start = match.start()
-        while start and (code[start - 1].isalnum() or code[start - 1] in "_."):
-            start -= 1
-        found[code[start : match.end()]] = None
+    at = code.find(name) if name else -1
+    while at >= 0:
+        start, end = at, at + len(name)
+        if not _WORD_PART.match(code, end):
+            while start and (code[start - 1].isalnum() or code[start - 1] in "_."):
+                start -= 1
+            found[code[start:end]] = None
+        at = code.find(name, end)
     return [each for each in found if each.rpartition(".")[2] == name and each[0] != "."]
 
 
 def has_unresolved_mention(imports: Imports, place: Place) -> bool:
     """Whether code may reach the name in a way that cannot be followed: a failed import, or a look-up by string."""
     name = place.name or ""
-    looked_up = re.compile(rf"""{place.path.stem}[.:]{name}["']|getattr\([^()]*["']{name}["']""")
+    looked_up = rf"""{re.escape(place.path.stem)}[.:]{name}["']|getattr\([^()]*["']{name}["']"""
     for path in imports.project.mentions(name):
         source = imports.project.source(path)
         if _TEST_NAME.match(path.stem):
             continue
-        if (f'{name}"' in source.text or f"{name}'" in source.text) and looked_up.search(source.text):
+        if (f'{name}"' in source.text or f"{name}'" in source.text) and re.search(looked_up, source.text):
             return True
         for module, member in source.imports.get(name, ()):
             if member and module.rpartition(".")[2] == place.path.stem and not imports.module(path, module):

@@ -15,6 +15,8 @@ from kernlint.symbolic.layouts import Layout, stride_in
 from kernlint.symbolic.logic import FALSE, TRUE, Cond, any_of, equal
 from kernlint.symbolic.terms import ONE, ZERO, Expr, Kind, Op, Term, Var, const, operation, polynomial, product
 
+_CONTIGUOUS = const(Layout.CONTIGUOUS)
+
 
 def _c_quotient(a: int, b: int) -> int:
     return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
@@ -245,7 +247,7 @@ def layout_stride(layout: Term, rank: Term, dim: Term, *sizes: Term) -> Term:
         if dim.value >= rank.value:
             return ONE
         sizes = sizes[: rank.value]
-    if layout.value is not None and (rank.value is not None or layout.value == Layout.CONTIGUOUS):
+    if layout.value is not None and (rank.value is not None or layout is _CONTIGUOUS):
         stride: Term = stride_in(layout.value, sizes, dim.value, ONE)
         return stride
     return operation("layout", (layout, rank, dim, *sizes), 0)

@@ -18,14 +18,18 @@ class Layout(IntEnum):
     EXPANDED = 4  # One element, broadcast.
 
 
+#: Reading a member of an enum takes longer than the rest of `stride_in`.
+_, _TRANSPOSED, _STEPPED, _SLICED, _EXPANDED = Layout
+
+
 def stride_in(layout: int, sizes: Sequence[Any], dim: int, one: Any) -> Any:
     """The stride of one dimension. The sizes are all integers or all terms, like `one`."""
     last = len(sizes) - 1
-    if layout == Layout.EXPANDED:
+    if layout == _EXPANDED:
         return one * 0
-    if layout == Layout.TRANSPOSED and last > 0 and dim >= last - 1:
+    if layout == _TRANSPOSED and last > 0 and dim >= last - 1:
         return sizes[last - 1] if dim == last else one
-    stride = one * 2 if layout == Layout.STEPPED else one
+    stride = one * 2 if layout == _STEPPED else one
     for inner in range(dim + 1, last + 1):
-        stride = stride * (sizes[inner] + SLICE_GAP if layout == Layout.SLICED and inner == last else sizes[inner])
+        stride = stride * (sizes[inner] + SLICE_GAP if layout == _SLICED and inner == last else sizes[inner])
     return stride

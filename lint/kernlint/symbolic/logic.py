@@ -91,7 +91,14 @@ def at_most(left: Term, right: Term) -> Cond:
 
 
 def equal(left: Term, right: Term | int) -> Cond:
-    term = left - right
+    key = equal, left, right
+    if key not in shared:
+        shared[key] = _is_zero(left - right)
+    cond: Cond = shared[key]
+    return cond
+
+
+def _is_zero(term: Term) -> Cond:
     if term.value is not None:
         return truth(term.value == 0)
     if not term.kinds & _ASSUMED and (term.low > 0 or term.high < 0):

@@ -106,10 +106,15 @@ class Assuming(Rewrite):
 
     def __init__(self, facts: Iterable[Cond], base: Assuming | None = None) -> None:
         super().__init__()
-        new = [each for fact in facts for each in fact.conjuncts]
-        self.known: set[Cond] = base.known.union(new) if base else set(new)
-        self.pinned: dict[Var, Term] = {**(base.pinned if base else {}), **dict(filter(None, map(pinned_choice, new)))}
-        self.vars: frozenset[Var] = (base.vars if base else frozenset()).union(*(each.vars for each in new))
+        self.known: set[Cond] = base.known.copy() if base else set()
+        self.pinned: dict[Var, Term] = base.pinned.copy() if base else {}
+        self.vars: set[Var] = base.vars.copy() if base else set()
+        for fact in facts:
+            self.vars |= fact.vars
+            for each in fact.conjuncts:
+                self.known.add(each)
+                if pinned := pinned_choice(each):
+                    self.pinned[pinned[0]] = pinned[1]
 
     def touches(self, expr: Expr) -> bool:
         return not self.vars.isdisjoint(expr.vars)
@@ -123,7 +128,7 @@ class Assuming(Rewrite):
 def pinned_choice(cond: Cond) -> tuple[Var, Term] | None:
     """The choice variable and its value, if the condition says no more than that."""
     if cond.kinds == Kind.CHOICE and cond.op in ("==", "!=") and len(cond.vars) == 1:
-        var = (cond.term - cond.term.constant).atom
+        var = cond.term.atom or (cond.term - cond.term.constant).atom
         if isinstance(var, Var):
             if cond.op == "==":
                 return var, const(-cond.term.constant)

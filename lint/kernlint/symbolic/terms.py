@@ -203,6 +203,8 @@ class Term(Expr):
     def _combine(self, other: Term, sign: int) -> Term:
         if not other.parts:
             return self
+        if sign == 1 and not self.parts:
+            return other
         if self.value is not None and other.value is not None:
             return const(self.value + sign * other.value)
         parts = {**self.parts}
@@ -250,6 +252,8 @@ class Term(Expr):
         """A quotient and a rest with `self == quotient * divisor + rest`, found by comparing monomials alone."""
         if len(divisor.parts) != 1:
             return self._split_by_sum(divisor)
+        if divisor is ONE:
+            return self, ZERO
         ((wanted, scale),) = divisor.parts.items()
         quotient, rest = {}, {}
         for monomial, factor in self.parts.items():
