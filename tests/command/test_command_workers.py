@@ -57,6 +57,16 @@ def test_a_crash_costs_one_file_and_is_not_cached(sandbox, monkeypatch, jobs, cr
 
 
 @forked
+@pytest.mark.parametrize("jobs", ["1", "3"])
+def test_workers_that_are_replaced_after_every_task_lose_none(sandbox, monkeypatch, jobs):
+    names = [f"{letter}.py" for letter in "abcde"]
+    sandbox.write_all(dict.fromkeys(names, UNMASKED))
+    monkeypatch.setattr(pool, "MOST_OBJECTS", -3)
+    run = sandbox.run("--jobs", jobs, "--output-format", "concise")
+    assert (run.status, [line[:4] for line in run.out.splitlines()]) == (1, names)
+
+
+@forked
 def test_a_refusal_is_told_on_every_run_and_leaves_suppressions_unjudged(sandbox, monkeypatch):
     sandbox.write("a.py", f"# kernlint: ignore-file[unmasked-load]\n{CLEAN}")
     sabotage(monkeypatch, "a.py", lambda outcome: outcome.refusals.append("too deep"))

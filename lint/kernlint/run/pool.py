@@ -22,6 +22,9 @@ Answer = TypeVar("Answer")
 
 #: A forked worker starts with what its parent has imported and read. Other systems cannot fork safely.
 FORKS = sys.platform == "linux"
+#: How many objects all forked workers may hold, at about 250 bytes each. One that passes its share is replaced, which
+#: costs much less than finding and freeing its garbage.
+MOST_OBJECTS = 2_000_000
 
 
 def run_tasks(
@@ -42,16 +45,16 @@ def run_tasks(
         while any(lanes) or busy:
             while any(lanes) and len(busy) < jobs:
                 with _interrupts_held():
-                    workers.append(_Worker(work, tasks, list(busy)))
+                    workers.append(_Worker(work, tasks, MOST_OBJECTS // jobs, list(busy)))
                 assign(workers[-1], min(set(range(jobs)) - {lane for _, lane, _ in busy.values()}))
             for pipe in wait(list(busy)):
                 worker, lane, number = busy.pop(pipe)
                 try:
-                    answer = worker.pipe.recv()
+                    answer, is_spent = worker.pipe.recv()
                 except (EOFError, OSError):
-                    answer = worker.post_mortem()
+                    answer, is_spent = worker.post_mortem(), True
                 # A crash may have left the worker's shared state half built, so it gets no further task.
-                if any(lanes) and not isinstance(answer, Crash):
+                if any(lanes) and not is_spent and not isinstance(answer, Crash):
                     assign(worker, lane)
                 else:
                     worker.stop()
@@ -71,11 +74,13 @@ def _next_in(lanes: list[deque[int]], lane: int) -> int:
 
 
 class _Worker:
-    def __init__(self, work: Callable[[Any], object], tasks: Sequence[object], other_pipes: list[Connection]) -> None:
+    def __init__(
+        self, work: Callable[[Any], object], tasks: Sequence[object], share: int, other_pipes: list[Connection]
+    ) -> None:
         context: Any = multiprocessing.get_context("fork" if FORKS else "spawn")
         self.pipe, theirs = context.Pipe()
         inherited = [self.pipe, *other_pipes] if FORKS else []
-        self._process = context.Process(target=_serve, args=(work, tasks, theirs, inherited), daemon=True)
+        self._process = context.Process(target=_serve, args=(work, tasks, share, theirs, inherited), daemon=True)
         self._process.start()
         theirs.close()
 
@@ -93,11 +98,14 @@ class _Worker:
 
 
 def _serve(
-    work: Callable[[Any], object], tasks: Sequence[object], pipe: Connection, inherited: Iterable[Connection]
+    work: Callable[[Any], object],
+    tasks: Sequence[object],
+    share: int,
+    pipe: Connection,
+    inherited: Iterable[Connection],
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.freeze()  # or collecting would copy each page that is shared with the parent
-    gc.disable()  # Little becomes garbage before a task ends.
+    gc.disable()
     # While any copy of the parent's end is open, a worker would not notice that the parent is gone.
     for other in inherited:
         other.close()
@@ -108,10 +116,10 @@ def _serve(
                 answer = work(task)
             except BaseException as error:  # a panic in the parser's Rust is no `Exception`
                 answer = Crash.of(error)
-            pipe.send(answer)
-            # What outlives a task is the project's parsed source, which need not be searched again.
-            gc.collect()
-            gc.freeze()
+            pipe.send((answer, FORKS and gc.get_count()[0] > share))
+            if not FORKS:
+                gc.collect()
+                gc.freeze()  # What outlives a task is the project's parsed source, which need not be searched again.
 
 
 @contextlib.contextmanager
