@@ -61,6 +61,10 @@ def _needs(descriptor: Descriptor) -> Iterator[tuple[str, str, Term, Cond]]:
     yield "a base that is a multiple of 16 bytes", "the address modulo 16", base, equal(base, 0)
 
 
+def _can_be_met(launch: Launch, descriptor: Descriptor, met: Cond) -> bool:
+    return launch.body.solver.find(Question(met, launch.body.final(descriptor.path))) is not NoModel.IMPOSSIBLE
+
+
 def flaws(launch: Launch) -> Iterator[Flaw]:
     for descriptor in launch.body.descriptors if launch.node else ():
         found = []
@@ -71,16 +75,16 @@ def flaws(launch: Launch) -> Iterator[Flaw]:
             subject = frozenset(met.vars | layouts)
             if ~met is FALSE or met.kinds & Kind.DATA:
                 continue
+            is_quiet = (
+                not accepts_any_shape(launch, descriptor.tensor)
+                or descriptor.on_host
+                or "base" in need
+                or any(var.kinds == Kind.INPUT for var in met.vars)
+            )
+            if is_quiet and not launch.pedantic and _can_be_met(launch, descriptor, met):
+                continue
             if model := reaching(launch, descriptor.path & several, ~met, subject=subject, thorough=False):
-                always = (
-                    launch.body.solver.find(Question(met, launch.body.final(descriptor.path))) is NoModel.IMPOSSIBLE
-                )
-                is_quiet = (
-                    not accepts_any_shape(launch, descriptor.tensor)
-                    or descriptor.on_host
-                    or "base" in need
-                    or any(var.kinds == Kind.INPUT for var in met.vars)
-                )
+                always = not _can_be_met(launch, descriptor, met)
                 found.append(
                     Flaw(descriptor, need, measure, launch.body.settle(value), model, always, is_quiet and not always)
                 )
