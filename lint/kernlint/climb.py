@@ -120,16 +120,18 @@ class Climb:
             return can_climb and (every or may_hold_evidence(self.machine.imports, chunk, ENTRY_DEPTH - len(chain)))
 
         functions = [each for each in callers.functions(is_wanted) if each not in chain]
-        followed = [self._climb([*chain, caller], pending) for caller in functions]
+        followed = [self._climb([*chain, caller], pending, run) for caller in functions]
         if is_last or not all(followed) or (every and not followed):
             self._settle(pending, callers, is_too_deep=len(chain) > CALLER_DEPTH)
 
-    def _climb(self, chain: list[Definition], pending: list[_Open]) -> bool:
+    def _climb(self, chain: list[Definition], pending: list[_Open], below: Run) -> bool:
         """Looks again from one more caller. False if the interpreter did not get from there to the launcher."""
         self.chains += 1
         sites = [site for site in self.sites if any(each.launch.node is site for each in pending)]
-        for reads_all in (False, True):
-            run = run_chain(self.machine, chain, sites, self.own, reads_all=reads_all)
+        # What the run from one call below needed, this one is likely to need too.
+        run = below
+        for reads_all in (True,) if below.reads_all and any(each.places for each in pending) else (False, True):
+            run = run_chain(self.machine, chain, sites, self.own, reads_all=reads_all, likeliest_rank=run.rank)
             if chain[-2].node not in run.entered or (not run.launches and run.wrong_rank):
                 return False
             work = _carried_over(pending, run)

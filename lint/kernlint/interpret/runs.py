@@ -32,7 +32,7 @@ from kernlint.source.sites import Definition, definitions
 from kernlint.symbolic.tensor import Origin
 from kernlint.trace import Argument, Launch
 
-#: For a launcher with its callers and helpers.
+#: For a launcher with its helpers, and as many again for each caller above it.
 HOST_STEPS = 200_000
 #: The ranks to try, in turn, for tensors whose rank a launcher needs and never states.
 _RANKS = (2, 3, 4, 1)
@@ -51,15 +51,21 @@ def defined(m: Interpreter, definition: Definition) -> Value:
 
 
 def run_chain(
-    m: Interpreter, chain: Sequence[Definition], sites: Sequence[n.Call], own: int = 0, *, reads_all: bool = False
+    m: Interpreter,
+    chain: Sequence[Definition],
+    sites: Sequence[n.Call],
+    own: int = 0,
+    *,
+    reads_all: bool = False,
+    likeliest_rank: int = _RANKS[0],
 ) -> Run:
     """Calls the last function with unknown arguments, and records the first one's launches at these sites."""
     once = partial(_run_once, m, chain, sites, own or len(chain), reads_all=reads_all)
-    best = once(_RANKS[0])
-    for rank in _RANKS[1 : 3 if len(chain) > 1 else None]:
-        if not (best.wrong_rank or (best.assumed_rank and len(chain) == 1)) or len(
-            {launch.node for launch in best.launches}
-        ) >= len(sites):
+    first, *others = sorted(_RANKS[: 3 if len(chain) > 1 else None], key=lambda rank: rank != likeliest_rank)
+    best = once(first)
+    for rank in others:
+        may_be_wrong = best.wrong_rank or (best.assumed_rank and len(chain) == 1)
+        if not may_be_wrong or len({launch.node for launch in best.launches}) >= len(sites):
             break
         best = max(best, once(rank), key=lambda run: len(run.launches))
     if chain[-1].node not in best.entered:
@@ -87,7 +93,8 @@ def _run_once(
     for each in chain:
         if each.owner and is_autograd(each) and each.node.name == "backward":
             run.backward = each.owner, each.node
-    m.path, m.steps, m.frames, m.in_caller = (), HOST_STEPS, [Frame(Scope({}, None, root.chunk.path))], False
+    m.path, m.frames, m.in_caller = (), [Frame(Scope({}, None, root.chunk.path))], False
+    m.steps = HOST_STEPS * len(chain)
     with suppress(Stop):
         function, c = _bound(m, root)
         if undecorated:  # Its decorators led nowhere, and may guarantee anything.
