@@ -112,7 +112,15 @@ def _is_blocked(launch: Launch, bounded: Bounded) -> bool:
     sizes = free_sizes(bounded.size)
     if not sizes:  # With constants alone, a narrower mask may only pick out a part of the row.
         return not free_sizes(bounded.index) and bool(bounded.index.kinds & (Kind.PROGRAM | Kind.COUNTER))
-    return sizes <= free_sizes(bounded.index)
+    return sizes <= free_sizes(bounded.index) or _is_capped(launch, bounded)
+
+
+def _is_capped(launch: Launch, bounded: Bounded) -> bool:
+    """Whether the host keeps the size within the fixed tiles that the kernel masks against it."""
+    if bounded.index.kinds != Kind.LANE:
+        return False
+    ends = (each.head + each.axis.extent for each in limits(launch) if each.size is bounded.size)
+    return any(end.value is not None and launch.body.prover.nonnegative(end - bounded.size) for end in ends)
 
 
 def _along(plain: Plain, limit: Limit) -> Iterator[Bounded]:

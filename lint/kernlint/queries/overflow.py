@@ -82,7 +82,7 @@ def products(launch: Launch) -> list[Product]:
                 continue
             # A start that is loaded from a table counts the rows of all sequences together.
             is_start = any(isinstance(atom, Op) and atom.name == "loaded" for atom in term.atoms)
-            slack = 4 * SCALE if is_start and term.kinds & Kind.STRIDE else 4
+            slack = 4 * SCALE if is_start and term.kinds & Kind.STRIDE and any(data_free_choices(access.offset)) else 4
             if _can_be_large(term) and scale.reach(term) * slack >= reach:
                 narrow = when & at_most(tile.dtype or dtypes.INT32, dtypes.INT32)
                 found.append(Product(access, tile, unmarked(term), narrow, cast))
