@@ -241,7 +241,9 @@ class _Check:
         for own, other in upper_bounds(self.plain.guard, loaded=True):
             if own is index and other is size + 1 and rounding_of(index, size):
                 continue  # The range stops short of that last index whenever nothing is rounded, so it is not meant.
-            if own is index or (lanes and lanes <= own.vars and other is not size and prover.below(index, other)):
+            if own is index or (not lanes and own - own.part(Kind.LANE) is index and other is not size):
+                return  # Its own mask bounds the index, or the tile that starts there.
+            if lanes and lanes <= own.vars and other is not size and prover.below(index, other):
                 return
         for test in self.plain.guard.conjuncts:
             if size.vars and size.vars <= test.vars and _moving(index) < _moving(test) <= self.offset.vars:
