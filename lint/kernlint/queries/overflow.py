@@ -153,7 +153,8 @@ def _wraps(launch: Launch, product: Product) -> Model | None:
     growing, capped = (size, size * 2, *(size << bits for bits in range(4, 33, 4)), 1), (size, 4096, 128, 64, 16, 2, 1)
     guesses = {var: growing if var in outer else capped for var in sizes}
     inside += [at_most(var.term, const(max(1 << 24, size))) for var in sizes if var not in outer]
-    guard = all_of([product.access.path, product.narrow, *fits, *usual, *inside])
+    checked = [each for each in product.access.mask.conjuncts if each.kinds & Kind.LOADED]
+    guard = all_of([product.access.path, *checked, product.narrow, *fits, *usual, *inside])
     return reaching(launch, guard, goal, guesses=guesses, chooses_data=True, thorough=False)
 
 
