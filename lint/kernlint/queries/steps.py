@@ -37,8 +37,11 @@ _Suspect = tuple[Var, Term, Term, str, Cond]
 def wrong_steps(launch: Launch) -> Iterator[WrongStep]:
     plains = [each for each in plain_accesses(launch) if launch.node and not each.offset.kinds & Kind.STRIDE]
     steps = {each: _steps(each.offset) for each in plains}
+    distinct: dict[object, dict[object, dict[Var, Term]]] = {}
     for plain, own in steps.items():
-        siblings = [steps[each] for each in plains if each.access.argument is plain.access.argument]
+        distinct.setdefault(plain.access.argument, {})[tuple(own.items())] = own
+    for plain, own in steps.items():
+        siblings = list(distinct[plain.access.argument].values())
         suspects = [*_from_another_size(plain, own), *_unlike_a_sibling(plain, own, siblings), *_from_data(plain, own)]
         for coordinate, used, right, cause, guard in suspects:
             goal = ~equal(used, right) & less(ZERO, used) & less(ZERO, coordinate.term)
