@@ -11,7 +11,7 @@ from kernlint.run.tasks import load_engine
 @pytest.fixture(autouse=True, scope="session")
 def engine():
     """Imported once here, and not by each worker of each run."""
-    load_engine()
+    load_engine(reviews=100)
 
 
 @pytest.fixture(autouse=True)

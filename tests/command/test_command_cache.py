@@ -52,6 +52,17 @@ def test_only_what_an_edit_bears_on_is_done_again(sandbox, tasks):
     assert sorted(tasks) == [("other.py", False), ("other.py", True), ("plain.py", False)]
 
 
+def test_a_name_in_a_comment_ties_its_file_to_no_review(sandbox, tasks):
+    sandbox.write_all(PACKAGE)
+    sandbox.run()
+    prose = "".join(f"# {line}\n" for line in STRIDED_CALLER.splitlines())
+    tasks.clear()
+    sandbox.write("ops/more.py", prose)
+    assert (sandbox.found(), tasks) == ([], [("more.py", False)])
+    sandbox.write("ops/more.py", STRIDED_CALLER)
+    assert rules(sandbox) == [LAYOUT]
+
+
 @pytest.mark.parametrize("checked", [".", "ops/kernel.py"])
 @pytest.mark.parametrize(
     ("name", "content", "expected"),

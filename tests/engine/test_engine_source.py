@@ -150,9 +150,9 @@ def test_a_project_ends_where_another_begins(tmp_path):
     assert project_root(tmp_path / "inner/b.py") == tmp_path / "inner"
 
 
-def test_mentions_are_whole_words_and_see_the_overlay(tmp_path):
-    write_project(tmp_path, {"a.py": "scale(1)\n", "b.py": "rescale(scale_2)\n", "c.py": ""})
-    project = Project(tmp_path, {tmp_path / "c.py": b"# scale\n"})
+def test_mentions_are_whole_words_outside_prose_and_see_the_overlay(tmp_path):
+    write_project(tmp_path, {"a.py": "scale(1)\n", "b.py": "rescale(scale_2)\n", "c.py": "", "d.py": "# scale\n"})
+    project = Project(tmp_path, {tmp_path / "c.py": b"getattr(m, 'scale')\n"})
     # Asked often enough, the project stops searching and builds an index, which must give the same answer.
     for number in range(50):
         assert project.mentions(f"absent_{number}") == ()

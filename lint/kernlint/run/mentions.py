@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from kernlint.source.file import SourceFile
 from kernlint.source.project import words
 
 #: No normalised path holds this.
@@ -26,9 +27,9 @@ class Mentions:
 
     def rescan(self, file: str, data: bytes) -> None:
         """Takes in the new content of a file. One that is gone has none."""
-        present = words(Path(file), data)
+        present, source = words(Path(file), data), SourceFile(Path(file), data)
         for name, files in self.table.items():
-            if name.encode() in present:
+            if name.encode() in present and source.mentions(name):
                 self.table[name] = joined({*self._files(name), file})
             elif file in files:
                 self.table[name] = joined({*self._files(name)} - {file})

@@ -102,7 +102,7 @@ class Runner:
         reviews = sum(task.options is not None for task in tasks)
         jobs = min(self._jobs, max(1, reviews + (len(tasks) - reviews) // _PARSES_PER_WORKER))
         if FORKS and reviews > 1:
-            load_engine()
+            load_engine(reviews)
             for root, count in Counter(task.root for task in tasks if task.options).items():
                 plans[root].snapshot.prepare(count)
         work = Work({root: plan.snapshot.project for root, plan in plans.items()})

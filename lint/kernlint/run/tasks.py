@@ -17,6 +17,9 @@ from kernlint.run.store import digest
 from kernlint.source.file import syntax_error
 from kernlint.source.project import Project
 
+#: About one review in this many gets as far as z3.
+_REVIEWS_PER_SOLVER_QUERY = 10
+
 
 @dataclass(frozen=True, slots=True)
 class Task:
@@ -41,12 +44,14 @@ class Reviewed:
     mentions: dict[str, str]
 
 
-def load_engine() -> None:
-    """Imports what reviews need, so that forked workers share one copy of it."""
+def load_engine(reviews: int) -> None:
+    """Imports what so many reviews need, so that forked workers share one copy of it."""
     from kernlint.registry import installed_rules
 
-    for module in ("kernlint.review", "kernlint.source.parsed", "z3"):
+    for module in ("kernlint.review", "kernlint.source.parsed"):
         importlib.import_module(module)
+    if reviews >= _REVIEWS_PER_SOLVER_QUERY:
+        importlib.import_module("z3")
     installed_rules()
 
 

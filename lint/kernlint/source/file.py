@@ -18,6 +18,16 @@ from kernlint.source.chunk import Chunk, blank, cut
 _FROM_IMPORT = re.compile(r"from[ \t]+([\w.]+)[ \t]+import[ \t]*(\([^)]*\)|(?:[^\n;\\]|\\\n)+)")
 _IMPORT = re.compile(r"import[ \t]+([^\n;]+)")
 _ALIAS = re.compile(r"([\w.*]+)(?:\s+as\s+(\w+))?")
+_WORD_PART = re.compile(r"\w")
+
+
+def occurrences(code: str, word: str) -> Iterator[int]:
+    """Where `word` stands on its own. Compiling a pattern for each word would take longer than the search."""
+    at = code.find(word) if word else -1
+    while at >= 0:
+        if not _WORD_PART.match(code, at + len(word)) and not (at and _WORD_PART.match(code, at - 1)):
+            yield at
+        at = code.find(word, at + len(word))
 
 
 def decode(data: bytes) -> tuple[str, str]:
@@ -85,6 +95,12 @@ class SourceFile:
     @cached_property
     def chunks(self) -> list[Chunk]:
         return cut(self.path, self.text.split("\n"), self.code.split("\n"))
+
+    def mentions(self, name: str) -> bool:
+        """Whether `name` is a word of the code, or ends a string as it does for `getattr`. Prose does not count."""
+        if f'{name}"' in self.text or f"{name}'" in self.text:
+            return True
+        return next(occurrences(self.code, name), None) is not None
 
     def all_chunks(self) -> Iterator[Chunk]:
         for chunk in self.chunks:

@@ -38,7 +38,7 @@ def python_files(root: Path) -> Iterator[str]:
 
 
 def words(path: Path, data: bytes) -> set[bytes]:
-    """The names that a file mentions, in UTF-8."""
+    """The words of a file, also those of its strings and comments, in UTF-8."""
     return set(_in_utf8(path, data).translate(_SPLIT_WORDS).split())
 
 
@@ -92,9 +92,7 @@ class Project:
 
     def source(self, path: Path) -> SourceFile:
         self.log.read.add(path)
-        if path not in self._sources:
-            self._sources[path] = SourceFile(path, self._read(path))
-        return self._sources[path]
+        return self._source(path)
 
     def exists(self, path: Path) -> bool:
         if path not in self._exists:
@@ -103,11 +101,13 @@ class Project:
         return self._exists[path]
 
     def mentions(self, name: str) -> tuple[Path, ...]:
-        """The files that hold `name` as a word, also in a string or comment."""
+        """The files of which `SourceFile.mentions` holds. Asking does not count as reading them."""
         self.log.names.add(name)
         if name not in self._mentions:
             recalled = self._recall(name) if self._recall else None
-            self._mentions[name] = tuple(self._search(name.encode())) if recalled is None else recalled
+            if recalled is None:
+                recalled = tuple(path for path in self._search(name.encode()) if self._source(path).mentions(name))
+            self._mentions[name] = recalled
         return self._mentions[name]
 
     def index_names(self) -> None:
@@ -125,6 +125,11 @@ class Project:
             except OSError:
                 self._data[path] = b""
         return self._data[path]
+
+    def _source(self, path: Path) -> SourceFile:
+        if path not in self._sources:
+            self._sources[path] = SourceFile(path, self._read(path))
+        return self._sources[path]
 
     def _search(self, word: bytes) -> list[Path]:
         self._searches += 1

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernlint.source.chunk import Chunk
+from kernlint.source.file import occurrences
 from kernlint.source.imports import Imports, Place
 from kernlint.source.project import Project
 
 _DOTTED = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.\w+)*")
-_WORD_PART = re.compile(r"\w")
 _TEST_FOLDERS = frozenset({"test", "tests", "testing", "bench", "benchmark", "benchmarks", "demo", "demos", "examples"})
 _TEST_NAME = re.compile(r"_?(?:test|bench|benchmark|demo)(?:_|$)|.*_test$|conftest$|Test[A-Z]")
 _MAIN_BLOCK = re.compile(r"if\s+__name__\s*==")
@@ -53,15 +53,12 @@ def references_to(imports: Imports, place: Place) -> Iterator[Reference]:
 def _spellings(code: str, name: str) -> list[str]:
     """The dotted names in `code` that end in `name`."""
     found: dict[str, None] = {}
-    at = code.find(name) if name else -1
-    while at >= 0:
-        start, end = at, at + len(name)
-        if not _WORD_PART.match(code, end):
-            while start and (code[start - 1].isalnum() or code[start - 1] in "_."):
-                start -= 1
-            found[code[start:end]] = None
-        at = code.find(name, end)
-    return [each for each in found if each.rpartition(".")[2] == name and each[0] != "."]
+    for at in occurrences(code, name):
+        start = at
+        while start and (code[start - 1].isalnum() or code[start - 1] in "_."):
+            start -= 1
+        found[code[start : at + len(name)]] = None
+    return [each for each in found if each[0] != "."]
 
 
 def has_unresolved_mention(imports: Imports, place: Place) -> bool:
