@@ -93,7 +93,7 @@ def autotune_side_effect(launch: Launch) -> Iterator[Finding]:
 def _accumulates(launch: Launch, write: Access) -> Access | None:
     """The access that reads the old value, if a second run would give another result."""
     own = [each for each in launch.body.accesses if each.tensor.storage is write.tensor.storage]
-    if write.tensor.storage in launch.blank or (own[0] is not write and own[0].kind == "store"):
+    if write.tensor.storage in launch.blank or own[0].kind == "store":
         return None
     if write.kind != "store":
         is_counter = any(each.kind in ("store", "atomic_xchg") for each in own)  # The kernel resets it itself.

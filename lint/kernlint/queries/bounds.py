@@ -17,7 +17,15 @@ from kernlint.queries.address import (
     plain_accesses,
     stride_marks,
 )
-from kernlint.queries.limits import Bounded, bounded_indices, is_packed, limits, rounding_of, upper_bounds
+from kernlint.queries.limits import (
+    Bounded,
+    bounded_indices,
+    is_packed,
+    limits,
+    rounding_of,
+    steps_over_padding,
+    upper_bounds,
+)
 from kernlint.queries.memo import per_launch
 from kernlint.queries.scale import AtScale
 from kernlint.queries.sentinels import unguarded_sentinels
@@ -251,7 +259,7 @@ class _Check:
         nested = [test for each in self.plain.guard.conjuncts if each.op == "or" for test in comparisons(each)]
         if any(not lanes.isdisjoint(test.vars) for test in nested):
             return
-        if _is_padded(self.tensor) or self._is_the_even_arm(size):
+        if _is_padded(self.tensor) or steps_over_padding(self.plain, bounded) or self._is_the_even_arm(size):
             self.doubt = _NO_SIZE
             return
         extra = less(ZERO, size) if is_data else TRUE

@@ -212,6 +212,12 @@ def _is_local(monomial: Monomial, factor: int, other_lanes: set[Var], limit: Lim
     return var not in other_lanes and (var.kinds == Kind.COUNTER or var.extent.value is not None)
 
 
+def steps_over_padding(plain: Plain, bounded: Bounded) -> bool:
+    """Whether the next axis out steps over the size rounded up to whole blocks, which shows that there is room."""
+    counts = [op for atom in plain.offset.atoms if (op := atom.term.op("cdiv")) and op.args[0] is bounded.size]
+    return any(plain.offset.split(op.term * op.args[1] * bounded.stride)[0].kinds & Kind.VARYING for op in counts)
+
+
 def is_packed(plain: Plain, bounded: Bounded) -> bool:
     """Whether the size is the distance between two starts in a table, and the address counts from the first of them.
 

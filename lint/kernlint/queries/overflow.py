@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
+from functools import partial
 
 from kernlint.queries.address import as_contiguous, data_free_choices, last_offset, layout_variables
 from kernlint.queries.bounds import tied_sizes
-from kernlint.queries.examples import reaching
+from kernlint.queries.examples import name_of, reaching
 from kernlint.queries.graph import ancestors, operands, plain
 from kernlint.queries.limits import rounded_up
-from kernlint.queries.scale import SCALE, AtScale, reaches
+from kernlint.queries.scale import LENGTH, SCALE, AtScale, reaches
 from kernlint.symbolic import dtypes, terms
 from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, at_most, equal, less
 from kernlint.symbolic.rewrite import Assuming, operations, unmarked
@@ -22,6 +23,8 @@ from kernlint.trace import Access, Launch
 
 _WRAP = 2**31
 _MOST_ELEMENTS = 2**36
+#: A long sequence with a model's usual heads and widths makes a better example than sizes that are all large.
+_LENGTHS, _OF_A_MODEL = (1 << 16, 1 << 20, 1 << 22), (64, 128, 16, 2, 1)
 
 
 class Sign(Enum):
@@ -131,7 +134,7 @@ def wraps(launch: Launch, product: Product) -> Model | None:
 
 
 def _wraps(launch: Launch, product: Product) -> Model | None:
-    """The smallest sizes, all about equal, at which the product passes 2^31 while its factors do not."""
+    """Plausible sizes at which the product passes 2^31 while its factors do not."""
     tensor, term, final = product.access.tensor, product.term, launch.body.final
     size = next((1 << bits for bits in range(1, 33) if AtScale(1 << bits).reach(term) >= _WRAP), None)
     if size is None or product.narrow is FALSE:
@@ -155,7 +158,10 @@ def _wraps(launch: Launch, product: Product) -> Model | None:
     inside += [at_most(var.term, const(max(1 << 24, size))) for var in sizes if var not in outer]
     checked = [each for each in product.access.mask.conjuncts if each.kinds & Kind.LOADED]
     guard = all_of([product.access.path, *checked, product.narrow, *fits, *usual, *inside])
-    return reaching(launch, guard, goal, guesses=guesses, chooses_data=True, thorough=False)
+    attempt = partial(reaching, launch, guard, goal, chooses_data=True, thorough=False)
+    lengths = [var for var in sizes if LENGTH.search(name_of(launch, var.term) or "")]
+    likelier = dict.fromkeys(sizes, _OF_A_MODEL) | dict.fromkeys(lengths, _LENGTHS)
+    return (attempt(guesses=likelier) if lengths else None) or attempt(guesses=guesses)
 
 
 def _is_size(var: terms.Var) -> bool:
