@@ -122,6 +122,11 @@ def _serve(
                 gc.freeze()  # What outlives a task is the project's parsed source, which need not be searched again.
 
 
+# From 3.11, Python keeps frames in blocks of 16 KiB, which it maps and unmaps each time that a recursion crosses the
+# end of one. That took a fifteenth of the time. A frame of 1 MiB gets a block of two, with room for all others.
+_serve.__code__ = _serve.__code__.replace(co_stacksize=2**17)
+
+
 @contextlib.contextmanager
 def _interrupts_held() -> Iterator[None]:
     """A worker inherits the mask and keeps it: z3 would catch Ctrl-C itself, and give up on its query."""
