@@ -37,13 +37,12 @@ from kernlint.symbolic.tile import Tile
 
 
 def _name(m: Machine, node: n.Name) -> Value:
-    scope: Scope | None = m.frames[-1].scope
-    while scope is not None:
-        value = scope.names.get(node.id, MISSING)
-        if value is not MISSING:
-            return value
+    scope, name = m.frames[-1].scope, node.id
+    while (value := scope.names.get(name, MISSING)) is MISSING:
+        if scope.parent is None:
+            return global_name(m, scope, name)
         scope = scope.parent
-    return global_name(m, m.frames[-1].scope.path, node.id)
+    return value
 
 
 def _binary(m: Machine, node: n.Binary) -> Value:

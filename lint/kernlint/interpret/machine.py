@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from kernlint.interpret.values import (
+    CONCRETE_TYPES,
     MISSING,
     Arguments,
     Choice,
@@ -225,15 +226,15 @@ class Machine(ABC):
         if self.steps < 0:
             raise OutOfSteps
         base = self.path
-        names = self.frame.scope.names if assigns else {}
-        before = dict(names)
+        names = self.frames[-1].scope.names if assigns else {}
+        before = names.copy()
         states = []
         for side, arm in ((cond, then), (~cond, otherwise)):
             self.path = (*base, side)
             self.branches.append(side)
             try:
                 value = arm()
-                states.append(State(self.path, value, dict(names) if assigns else None))
+                states.append(State(self.path, value, names.copy() if assigns else None))
             except Stop:
                 pass
             finally:
@@ -248,7 +249,7 @@ class Machine(ABC):
             raise Stop
         self.path = base
         state = self.join(states, base)
-        self.path = base if state.path == base else state.path
+        self.path = state.path
         if state.names is not None:
             self.frame.scope.names.update(state.names)
         return state.value
@@ -295,7 +296,7 @@ def sources_of(values: Iterable[Value]) -> frozenset[Var]:
     stack, seen = list(values), set()
     while stack:
         value = stack.pop()
-        if id(value) in seen:
+        if type(value) in CONCRETE_TYPES or id(value) in seen:
             continue
         seen.add(id(value))
         if isinstance(value, Tile):
@@ -304,7 +305,7 @@ def sources_of(values: Iterable[Value]) -> frozenset[Var]:
             found.update(value.sources, [value.token] if value.free else ())
         elif isinstance(value, Tensor):
             found.update(*(term.vars for term in (*value.sizes, *value.strides)))
-        elif isinstance(value, tuple | List):
+        elif isinstance(value, (tuple, List)):
             stack += value
         elif isinstance(value, Dict):
             stack += value.values()

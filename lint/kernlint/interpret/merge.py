@@ -37,7 +37,7 @@ def join(m: Machine, states: Sequence[State], base: Path_) -> State:
     if len(states) == 1:
         return states[0]
     cond, state = _join(m, states, len(base))
-    return State((*base, *map(m.bounded, cond.conjuncts)), state.value, state.names)
+    return State(base if cond is TRUE else (*base, *map(m.bounded, cond.conjuncts)), state.value, state.names)
 
 
 def _join(m: Machine, states: Sequence[State], at: int) -> tuple[Cond, State]:

@@ -27,7 +27,6 @@ _TARGETS = re.compile(
     re.MULTILINE,
 )
 _WORDS = re.compile(r"\w+")
-_RUNNING = object()
 
 
 @lru_cache(maxsize=4096)
@@ -48,26 +47,23 @@ def imported(m: Machine, node: n.Import, importer: Path) -> Value:
     return m.unknown(node.member, Origin.UNREAD) if value is MISSING else value
 
 
-def global_name(m: Machine, path: Path, name: str) -> Value:
-    value = _member(m, path, name)
+def global_name(m: Machine, scope: Scope, name: str) -> Value:
+    if scope.globals is None:
+        scope.globals = m.memo.setdefault(scope.path, {})
+    value = scope.globals[name] if name in scope.globals else member(m, Module(scope.path), name)
     if value is not MISSING:
         return value
     if name == "__name__":
-        return path.stem
+        return scope.path.stem
     return _BUILTINS.get(name) or m.unknown(name, Origin.UNREAD)
 
 
 def member(m: Machine, module: Module, name: str) -> Value:
-    return _member(m, module.path, name)
-
-
-def _member(m: Machine, path: Path, name: str) -> Value:
-    key = path, name
-    value = m.memo.get(key, _RUNNING)
-    if value is _RUNNING:
-        m.memo[key] = MISSING  # Ends import cycles.
-        value = m.memo[key] = _find(m, path, name)
-    return value
+    known = m.memo.setdefault(module.path, {})
+    if name not in known:
+        known[name] = MISSING  # Ends import cycles.
+        known[name] = _find(m, module.path, name)
+    return known[name]
 
 
 def _find(m: Machine, path: Path, name: str) -> Value:

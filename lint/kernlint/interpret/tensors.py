@@ -85,7 +85,7 @@ def view(tensor: Tensor, kind: str, node: n.Node, dims: Sequence[tuple[Term, Ter
     sizes, strides = tuple(size for size, _ in dims), tuple(stride for _, stride in dims)
     rank = tensor.rank + (len(dims) - len(tensor.sizes))
     result = Tensor(tensor.storage, rank, sizes, strides, tensor.dtype, None, tensor.offset + shift, tensor.step)
-    if result.is_contiguous is TRUE:
+    if result.has_dense_strides:
         return replace(result, layout=ZERO, step=None)
     if kind in ("rows", "unsqueeze") and tensor.layout is not None:
         # Dropping rows or adding an axis of one changes neither the strides nor who is to blame for them.

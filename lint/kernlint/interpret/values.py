@@ -117,6 +117,8 @@ class Scope:
     names: dict[str, Value]
     parent: Scope | None
     path: Path
+    #: For an outermost scope, the top-level names of its module that have been worked out.
+    globals: dict[str, Value] | None = None
 
     def child(self) -> Scope:
         return Scope({}, self, self.path)

@@ -68,9 +68,10 @@ class Parsed:
     def _lower(self, rows: list[int], end: int, tail: str = "") -> list[n.Node] | None:
         """The statements of the logical lines at these rows."""
         begin = rows[0] if rows else 0
-        if _is_too_deep("\n".join(self._code[begin:end])):
+        joined = list(joined_lines(self._lines, rows, end))
+        if max(len(rows), *map(len, joined), 0) > MOST_OPERATORS and _is_too_deep("\n".join(self._code[begin:end])):
             raise RecursionError("an expression is too long to parse")  # libcst would overflow its stack.
-        lowered = lower("\n".join(joined_lines(self._lines, rows, end)) + tail, self._chunk, self._count)
+        lowered = lower("\n".join(joined) + tail, self._chunk, self._count)
         # Quotes that nest in an f-string can hide where strings and lines end.
         lowered = lowered or lower("\n".join(self._lines[begin:end]) + tail, self._chunk, self._count)
         if lowered is None:
@@ -88,7 +89,5 @@ class Parsed:
 
 def _is_too_deep(code: str) -> bool:
     """Judged by the longest chain of operators or of `elif`s."""
-    if len(code) <= MOST_OPERATORS:
-        return False
     chains = (len(_OPERATOR.findall(part)) for part in _SEPARATOR.split(code) if len(part) > MOST_OPERATORS)
     return max(code.count("elif "), *chains, 0) > MOST_OPERATORS

@@ -7,7 +7,7 @@ from math import gcd
 from operator import attrgetter, invert
 from typing import Any
 
-from kernlint.symbolic.terms import Expr, Kind, Term, by_serial, polynomial, shared
+from kernlint.symbolic.terms import ZERO, Expr, Kind, Term, by_serial, polynomial, shared
 
 #: Bounds of these kinds are assumptions about witnesses, so they must not decide a branch of the user's code.
 _ASSUMED = Kind.INPUT | Kind.OPAQUE
@@ -17,17 +17,14 @@ _known_negation = attrgetter("_negation")
 class Cond(Expr):
     """`>=`, `==` or `!=` between one term and zero, or `and` or `or` over conditions."""
 
-    __slots__ = ("_negation", "args", "is_comparison", "op")
+    __slots__ = ("_negation", "args", "is_comparison", "op", "term")
 
     def __init__(self, op: str, args: tuple[Any, ...]) -> None:
         Expr.__init__(self, args)
         self.op, self.args, self.is_comparison = op, args, op not in ("and", "or")
         self._negation: Cond | None = None
-
-    @property
-    def term(self) -> Term:
-        term: Term = self.args[0]
-        return term
+        #: What a comparison holds against zero.
+        self.term: Term = args[0] if args else ZERO
 
     @property
     def conjuncts(self) -> tuple[Cond, ...]:
@@ -49,7 +46,7 @@ class Cond(Expr):
         return other if self is TRUE else self if other is TRUE else all_of((self, other))
 
     def __or__(self, other: Cond) -> Cond:
-        return any_of((self, other))
+        return other if self is FALSE else self if other is FALSE else any_of((self, other))
 
     def __repr__(self) -> str:
         if self.is_comparison:
@@ -133,7 +130,8 @@ def _junction(op: str, conds: Iterable[Cond]) -> Cond:
         if cond is deciding:
             return deciding
         if cond.op == op:
-            members.update(dict.fromkeys(cond.args))
+            for each in cond.args:
+                members[each] = None
         else:
             members[cond] = None
     if len(members) == 1:

@@ -82,6 +82,12 @@ class Tensor:
         return all_of(equal(stride, dense) for size, stride, dense in dims if size is not ONE)
 
     @property
+    def has_dense_strides(self) -> bool:
+        """Whether its strides are those of a contiguous tensor whatever its sizes are."""
+        dims = zip(self.sizes, self.strides, self.dense_strides, strict=True)
+        return all(stride is dense or size is ONE for size, stride, dense in dims)
+
+    @property
     def address(self) -> Term:
         """The address of the first element, in bytes."""
         storage, size = self.storage, byte_size(self.dtype)

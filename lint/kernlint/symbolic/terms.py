@@ -56,8 +56,11 @@ class Expr:
         for child in children:
             kinds |= child.kinds
             weight += child.weight
-            if not child.vars <= found:
-                found = child.vars if found <= child.vars else found | child.vars
+            inner = child.vars
+            if not found:
+                found = inner
+            elif not inner <= found:
+                found = inner if found <= inner else found | inner
         self.vars = found
         self.kinds: int = kinds
         #: The size of the expression written out in full.
@@ -195,10 +198,10 @@ class Term(Expr):
         return self._bounds
 
     def __add__(self, other: Term | int) -> Term:
-        return self._combine(const(other) if isinstance(other, int) else other, 1)
+        return self._combine(other if isinstance(other, Term) else const(other), 1)
 
     def __sub__(self, other: Term | int) -> Term:
-        return self._combine(const(other) if isinstance(other, int) else other, -1)
+        return self._combine(other if isinstance(other, Term) else const(other), -1)
 
     def _combine(self, other: Term, sign: int) -> Term:
         if not other.parts:
@@ -219,7 +222,7 @@ class Term(Expr):
         return self._scaled(-1)
 
     def __mul__(self, other: Term | int) -> Term:
-        if isinstance(other, int):
+        if not isinstance(other, Term):
             return self._scaled(other)
         if other.value is not None:
             return self._scaled(other.value)
