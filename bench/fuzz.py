@@ -21,8 +21,8 @@ from random import Random
 from bench.damage import damaged
 from bench.edited import review_edited
 from bench.packages import kernel_files, packages_in, parser_with_corpus
-from kernlint.source.file import syntax_error
 from kernlint.source.project import Project
+from kernlint.source.syntax import syntax_error
 
 _project = cache(Project)
 

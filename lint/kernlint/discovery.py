@@ -11,9 +11,7 @@ from pathlib import Path
 from kernlint.config import Configuration
 from kernlint.globs import Globs
 from kernlint.paths import relative
-
-#: Besides these, a walk leaves out hidden folders and virtual environments.
-SKIPPED_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages"})
+from kernlint.source.tree import SKIPPED_FOLDERS
 
 
 @dataclass(frozen=True, slots=True)

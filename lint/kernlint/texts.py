@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kernlint.finding import Span
-from kernlint.source.file import decode
+from kernlint.source.decoding import decode
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 

@@ -16,7 +16,7 @@ from kernlint.fix.diff import unified_diff
 from kernlint.fix.splice import SpliceError, splice
 from kernlint.fix.write import write_fixed
 from kernlint.run.result import Result
-from kernlint.source.file import syntax_error
+from kernlint.source.syntax import syntax_error
 from kernlint.texts import Texts
 
 A, B = Path("/project/a.py"), Path("/project/b.py")

@@ -7,7 +7,7 @@ from engine_harness import review, write_project
 from marked_cases import CASES
 
 from bench.damage import damaged
-from kernlint.source.file import syntax_error
+from kernlint.source.syntax import syntax_error
 
 
 @pytest.mark.parametrize("seed", range(250))

@@ -7,7 +7,7 @@ import sys
 import pytest
 from engine_harness import IMPORTS, findings_in, write_project
 
-from kernlint.source.file import syntax_error
+from kernlint.source.syntax import syntax_error
 
 CLEAN = f"""\
 # (first line)

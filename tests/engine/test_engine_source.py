@@ -10,11 +10,13 @@ from marked_cases import CASES
 
 from kernlint.source import nodes as n
 from kernlint.source.callers import callers_of
-from kernlint.source.file import SourceFile, syntax_error
+from kernlint.source.file import SourceFile
 from kernlint.source.imports import Imports, Place
-from kernlint.source.project import Project, project_root
+from kernlint.source.project import Project
 from kernlint.source.reach import anchors_for
 from kernlint.source.sites import definitions
+from kernlint.source.syntax import syntax_error
+from kernlint.source.tree import project_root
 
 PATH = Path("ops.py")
 

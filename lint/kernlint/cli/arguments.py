@@ -14,7 +14,7 @@ from kernlint.report import FORMATS
 from kernlint.settings import FAIL_LEVELS
 
 STDIN = "-"
-#: Each worker holds its own syntax trees, and more than this many would pass 1 GB on a large project.
+#: More workers would each get too small a share of the memory to keep what they have parsed.
 MOST_DEFAULT_JOBS = 8
 #: The `add_argument` of a group of options.
 Add = Callable[..., object]

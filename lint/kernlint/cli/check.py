@@ -25,7 +25,7 @@ from kernlint.run.result import IN_BASELINE, Result
 from kernlint.run.runner import Runner
 from kernlint.run.store import CachePolicy
 from kernlint.run.toolchain import load_toolchain
-from kernlint.source.project import project_root
+from kernlint.source.tree import project_root
 from kernlint.texts import Texts
 
 # What only an option needs is imported by that option: a cached check spends a third of its time importing.

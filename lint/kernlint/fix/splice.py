@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 
 from kernlint.finding import Edit
-from kernlint.source.file import decode
+from kernlint.source.decoding import decode
 
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|\Z)")
 _LINE_END = re.compile(rb"\r\n|\r|\n")

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from kernlint.run.mentions import Mentions
 from kernlint.run.store import Store, digest
-from kernlint.source.project import Project, python_files, read_source
+from kernlint.source.project import Project, read_source
 from kernlint.source.reach import is_anchor
+from kernlint.source.tree import python_files
 from kernlint.suppression import MARKER
 
 _DOCUMENT = "files"

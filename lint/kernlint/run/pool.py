@@ -58,6 +58,7 @@ def run_tasks(
                     assign(worker, lane)
                 else:
                     worker.stop()
+                    workers.remove(worker)
                 yield tasks[number], answer
     finally:
         for worker in workers:

@@ -18,7 +18,7 @@ from kernlint.run.result import Result
 from kernlint.run.store import CachePolicy
 from kernlint.run.tasks import Parsed, Task, Work, load_engine
 from kernlint.run.workspace import Workspace
-from kernlint.source.project import project_root
+from kernlint.source.tree import project_root
 
 #: Given the number of tasks, opens a display and returns the function that counts one as done.
 Progress = Callable[[int], contextlib.AbstractContextManager[Callable[[], None]]]

@@ -14,8 +14,8 @@ from kernlint.run.mentions import joined
 from kernlint.run.reviews import Review
 from kernlint.run.snapshot import Inputs
 from kernlint.run.store import digest
-from kernlint.source.file import syntax_error
 from kernlint.source.project import Project
+from kernlint.source.syntax import syntax_error
 
 #: About one review in this many gets as far as z3.
 _REVIEWS_PER_SOLVER_QUERY = 10

@@ -2,79 +2,19 @@
 
 from __future__ import annotations
 
-import io
 import re
-import symtable
-import tokenize
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from kernlint.finding import Finding, Span
 from kernlint.source.chunk import Chunk, blank, cut
+from kernlint.source.decoding import text_of
+from kernlint.source.lines import occurrences
 
 _FROM_IMPORT = re.compile(r"from[ \t]+([\w.]+)[ \t]+import[ \t]*(\([^)]*\)|(?:[^\n;\\]|\\\n)+)")
 _IMPORT = re.compile(r"import[ \t]+([^\n;]+)")
 _ALIAS = re.compile(r"([\w.*]+)(?:\s+as\s+(\w+))?")
-_WORD_PART = re.compile(r"\w")
-
-
-def occurrences(code: str, word: str) -> Iterator[int]:
-    """Where `word` stands on its own. Compiling a pattern for each word would take longer than the search."""
-    at = code.find(word) if word else -1
-    while at >= 0:
-        if not _WORD_PART.match(code, at + len(word)) and not (at and _WORD_PART.match(code, at - 1)):
-            yield at
-        at = code.find(word, at + len(word))
-
-
-def decode(data: bytes) -> tuple[str, str]:
-    """The text, with its own line ends, and the encoding that Python would read it in."""
-    lines = io.BytesIO(data[:4096].replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
-    # The cookie's own line may hold text in the encoding that it declares.
-    first = [lines.readline(), lines.readline()]
-    bom = b"\xef\xbb\xbf" if data.startswith(b"\xef\xbb\xbf") else b""
-    heads = [line.decode("ascii", "ignore").encode() for line in first]
-    encoding, _ = tokenize.detect_encoding(iter([bom + heads[0], heads[1]]).__next__)
-    return data.decode(encoding), encoding
-
-
-def syntax_error(path: Path, data: bytes) -> Finding | None:
-    """Why the file cannot be decoded or parsed, if it cannot."""
-
-    def finding(message: str, line: int = 1, column: int = 1) -> Finding:
-        return Finding("error", Span(path, line, column, line, column + 1), message, rule="syntax-error")
-
-    try:
-        text = _with_line_feeds(decode(data)[0])
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        return finding(f"the file is not valid {error.encoding}: {error.reason}", line)
-    except (SyntaxError, LookupError) as error:
-        return finding(f"the file cannot be decoded: {error}")
-    if "\0" in text:
-        return finding("the file holds a null byte", text.count("\n", 0, text.index("\0")) + 1)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            symtable.symtable(text, "<source>", "exec")  # Python's own parser, without the cost of building a tree.
-    except (RecursionError, MemoryError):
-        return finding("the file is nested too deeply for Python to compile")
-    except ValueError as error:
-        return finding(str(error))
-    except SyntaxError as error:
-        from kernlint.source.lower import parse_error
-
-        # libcst knows syntax that is newer than the running Python.
-        if "too many" in error.msg or parse_error(text):
-            return finding(error.msg, max(error.lineno or 1, 1), max(error.offset or 1, 1))
-    return None
-
-
-def _with_line_feeds(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 class SourceFile:
@@ -83,7 +23,7 @@ class SourceFile:
     def __init__(self, path: Path, data: bytes) -> None:
         self.path = path
         try:
-            self.text = _with_line_feeds(decode(data)[0])
+            self.text = text_of(data)
         except (UnicodeDecodeError, SyntaxError, LookupError):
             self.text = ""
 

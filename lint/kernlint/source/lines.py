@@ -1,4 +1,4 @@
-"""Logical lines and statements, found from text alone. A row is the number of a physical line, from 0."""
+"""Logical lines, statements and words, found from text alone. A row is the number of a physical line, from 0."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ STRING = (
 _STRING_OR_GAP = re.compile(rf"{STRING}|(#[^\n]*\s*|\\\n\s*|\n\s*)", re.DOTALL)
 _CONTINUES = re.compile(r"(?:else|elif|except|finally)\b")
 _DEFINITION = re.compile(r"(?:async\s+)?(def|class)\s+(\w+)")
+_WORD_PART = re.compile(r"\w")
 _NOT_OPENING, _NOT_CLOSING = (bytes(set(range(256)) - set(kept)) for kept in (b"([{\n", b")]}\n"))
 
 
@@ -65,6 +66,15 @@ def statements_at(code: Sequence[str], rows: Sequence[int], end: int) -> list[St
         decorated = line[width] == "@"
     ends = [begin for begin, _, _ in found[1:]] + [end]
     return [Statement(begin, stop, kind, name) for (begin, kind, name), stop in zip(found, ends, strict=False)]
+
+
+def occurrences(code: str, word: str) -> Iterator[int]:
+    """Where `word` stands on its own. Compiling a pattern for each word would take longer than the search."""
+    at = code.find(word) if word else -1
+    while at >= 0:
+        if not _WORD_PART.match(code, at + len(word)) and not (at and _WORD_PART.match(code, at - 1)):
+            yield at
+        at = code.find(word, at + len(word))
 
 
 def joined_lines(lines: Sequence[str], rows: Sequence[int], end: int) -> Iterator[str]:

@@ -6,35 +6,19 @@ import errno
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from kernlint.source.file import SourceFile
+from kernlint.source.tree import python_files
 
-_ROOT_MARKS = ("pyproject.toml", ".git")
-_FOREIGN_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages"})
 _SPLIT_WORDS = bytes(c if chr(c).isalnum() or c == ord("_") or c > 127 else ord(" ") for c in range(256))
 #: Searching every file for one name costs about this many times less than indexing all names.
 SEARCHES_BEFORE_INDEX = 50
 #: A larger file reads as empty, and checking it is refused.
 MOST_FILE_BYTES = 16 * 2**20
-
-
-def project_root(path: Path) -> Path:
-    """The nearest folder with a pyproject.toml or a repository, else the folder above the file's top package."""
-    marked = (folder for folder in path.parents if any((folder / mark).exists() for mark in _ROOT_MARKS))
-    top = path.parent
-    while (top / "__init__.py").is_file() and top != top.parent:
-        top = top.parent
-    return next(marked, top)
-
-
-def python_files(root: Path) -> Iterator[str]:
-    """The project's files on disk, as strings: a cached run has no time to make a `Path` of each."""
-    marked = any((root / mark).exists() for mark in _ROOT_MARKS)
-    return _python_files(_entries(str(root)), packages_only=not marked)
 
 
 def words(path: Path, data: bytes) -> set[bytes]:
@@ -113,10 +97,11 @@ class Project:
     def index_names(self) -> None:
         """Makes every later `mentions` a look-up."""
         if self._index is None:
-            self._index = index = defaultdict(list)
+            index: dict[bytes, list[Path]] = defaultdict(list)
             for path in self.files:
                 for word in words(path, self._read(path)):
                     index[word].append(path)
+            self._index = index
 
     def _read(self, path: Path) -> bytes:
         if path not in self._data:
@@ -148,25 +133,3 @@ class Project:
 def _in_utf8(path: Path, data: bytes) -> bytes:
     """Only a file that declares an encoding can be in another."""
     return SourceFile(path, data).text.encode(errors="replace") if b"coding" in data[:200] else data
-
-
-def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as listing:
-            return {entry.name: entry for entry in listing}
-    except OSError:
-        return {}
-
-
-def _python_files(entries: Mapping[str, os.DirEntry[str]], *, packages_only: bool) -> Iterator[str]:
-    """Leaves out hidden folders, virtual environments and projects of their own."""
-    for name, entry in entries.items():
-        if not entry.is_dir(follow_symlinks=False):
-            # Unlike the entry's own test, `isfile` does not raise on a loop of links.
-            if name.endswith(".py") and (entry.is_file(follow_symlinks=False) or os.path.isfile(entry)):  # noqa: PTH113
-                yield entry.path
-        elif not name.startswith(".") and name not in _FOREIGN_FOLDERS:
-            inside = _entries(entry.path)
-            foreign = any(mark in inside for mark in (*_ROOT_MARKS, "pyvenv.cfg"))
-            if not foreign and (not packages_only or "__init__.py" in inside):
-                yield from _python_files(inside, packages_only=False)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernlint.source.chunk import Chunk
-from kernlint.source.file import occurrences
 from kernlint.source.imports import Imports, Place
+from kernlint.source.lines import occurrences
 from kernlint.source.project import Project
 
 _DOTTED = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.\w+)*")

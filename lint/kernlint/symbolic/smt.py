@@ -25,7 +25,7 @@ class _Unsupported(Exception):
     pass
 
 
-def check(conds: Sequence[Cond], variables: Sequence[Var], limit: int = RESOURCE_LIMIT) -> dict[Atom, int] | NoModel:
+def check(conds: Sequence[Cond], variables: Sequence[Var]) -> dict[Atom, int] | NoModel:
     """A model within the variables' ranges, as z3 sees it."""
     import z3  # Most runs need no solver.
 
@@ -37,7 +37,7 @@ def check(conds: Sequence[Cond], variables: Sequence[Var], limit: int = RESOURCE
     if check not in shared:  # A context lasts as long as the terms do: making one costs more than most queries.
         shared[check] = z3.Context()
     solver = z3.SimpleSolver(ctx=shared[check])
-    solver.set("rlimit", limit, "arith.nl.nra", False)
+    solver.set("rlimit", RESOURCE_LIMIT, "arith.nl.nra", False)
     solver.from_string(text)
     result = solver.check()
     if result != z3.sat:

@@ -1,0 +1,23 @@
+"""From a file's bytes to its text, as Python would read them."""
+
+from __future__ import annotations
+
+import io
+import tokenize
+
+
+def decode(data: bytes) -> tuple[str, str]:
+    """The text, with its own line ends, and the encoding that Python would read it in."""
+    lines = io.BytesIO(data[:4096].replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
+    # The cookie's own line may hold text in the encoding that it declares.
+    first = [lines.readline(), lines.readline()]
+    bom = b"\xef\xbb\xbf" if data.startswith(b"\xef\xbb\xbf") else b""
+    heads = [line.decode("ascii", "ignore").encode() for line in first]
+    encoding, _ = tokenize.detect_encoding(iter([bom + heads[0], heads[1]]).__next__)
+    return data.decode(encoding), encoding
+
+
+def text_of(data: bytes) -> str:
+    """The text with line feeds as its only line ends."""
+    text = decode(data)[0]
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

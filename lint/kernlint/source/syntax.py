@@ -1,0 +1,42 @@
+"""Whether a whole file is Python."""
+
+from __future__ import annotations
+
+import symtable
+import warnings
+from pathlib import Path
+
+from kernlint.finding import Finding, Span
+from kernlint.source.decoding import text_of
+
+
+def syntax_error(path: Path, data: bytes) -> Finding | None:
+    """Why the file cannot be decoded or parsed, if it cannot."""
+
+    def finding(message: str, line: int = 1, column: int = 1) -> Finding:
+        return Finding("error", Span(path, line, column, line, column + 1), message, rule="syntax-error")
+
+    try:
+        text = text_of(data)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        return finding(f"the file is not valid {error.encoding}: {error.reason}", line)
+    except (SyntaxError, LookupError) as error:
+        return finding(f"the file cannot be decoded: {error}")
+    if "\0" in text:
+        return finding("the file holds a null byte", text.count("\n", 0, text.index("\0")) + 1)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            symtable.symtable(text, "<source>", "exec")  # Python's own parser, without the cost of building a tree.
+    except (RecursionError, MemoryError):
+        return finding("the file is nested too deeply for Python to compile")
+    except ValueError as error:
+        return finding(str(error))
+    except SyntaxError as error:
+        from kernlint.source.lower import parse_error
+
+        # libcst knows syntax that is newer than the running Python.
+        if "too many" in error.msg or parse_error(text):
+            return finding(error.msg, max(error.lineno or 1, 1), max(error.offset or 1, 1))
+    return None
