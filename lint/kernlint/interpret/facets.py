@@ -170,7 +170,7 @@ def with_known_rank(m: Machine, tensor: Tensor, *, at_least: int = 0, insist: bo
         return tensor
     if at_least:
         m.assume(less(const(at_least - 1), tensor.rank))
-        for each in tensor.rank.vars:
+        for each in tensor.rank.vars if at_least > 1 else ():
             each.hint = max(each.hint or 0, at_least - tensor.rank.constant)
     var = next(iter(tensor.rank.vars))
     if m.assuming(tensor.rank).value is None and insist and len(tensor.rank.vars) == 1:

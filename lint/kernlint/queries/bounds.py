@@ -239,7 +239,7 @@ class _Check:
     def _past_limit(self, bounded: Bounded) -> Iterator[Overrun]:
         index, size, prover = unmarked(bounded.index), bounded.size, self.plain.prover
         is_data = bool(size.kinds & Kind.DATA)
-        assumed = is_data and not is_packed(self.plain, bounded)
+        assumed = is_data and not (bounded.sibling and is_packed(self.plain, bounded))
         if index.kinds & Kind.DATA or (assumed and not is_pedantic(self.launch)):
             return
         if prover.below(index, size):
