@@ -12,8 +12,8 @@ def incomplete_mask(launch: Launch) -> Iterator[Finding]:
 
     ## Why it is bad
     The access looks guarded and strays all the same. Usual causes: one axis left out, `<=` for `<`, the wrong bound,
-    swapped axes, a pointer that advances while its mask does not, a scalar row past the end, an axis missing from
-    `boundary_check`.
+    swapped axes, a pointer that advances while its mask does not, a scalar row past the end, a row decoded from an
+    unmasked flat index, an axis missing from `boundary_check`.
 
     ## Example
     ```python

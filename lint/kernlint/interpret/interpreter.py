@@ -7,7 +7,14 @@ from collections.abc import Sequence
 from kernlint.interpret import attributes, calls, device, merge, modules
 from kernlint.interpret.expressions import EXPRESSIONS
 from kernlint.interpret.machine import Machine, OutOfSteps
-from kernlint.interpret.models import builtins, stdlib, tl_maths, torch_making, torch_views  # noqa: F401 (they register)
+from kernlint.interpret.models import (  # noqa: F401 (they register)
+    builtins,
+    reflection,
+    stdlib,
+    tl_maths,
+    torch_making,
+    torch_views,
+)
 from kernlint.interpret.statements import STATEMENTS
 from kernlint.interpret.values import Value
 from kernlint.source import nodes as n

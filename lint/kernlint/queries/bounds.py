@@ -17,16 +17,9 @@ from kernlint.queries.address import (
     plain_accesses,
     stride_marks,
 )
-from kernlint.queries.limits import (
-    Bounded,
-    bounded_indices,
-    is_packed,
-    limits,
-    rounding_of,
-    steps_over_padding,
-    upper_bounds,
-)
+from kernlint.queries.limits import Bounded, bounded_indices, limits, rounding_of, upper_bounds
 from kernlint.queries.memo import per_launch
+from kernlint.queries.room import is_packed, is_padded, may_have_room
 from kernlint.queries.scale import AtScale
 from kernlint.queries.sentinels import unguarded_sentinels
 from kernlint.symbolic.arithmetic import cdiv
@@ -34,7 +27,7 @@ from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, at_most, comparis
 from kernlint.symbolic.rewrite import operations, unmarked
 from kernlint.symbolic.smt import NoModel
 from kernlint.symbolic.solve import Model, Question
-from kernlint.symbolic.tensor import Origin, Tensor
+from kernlint.symbolic.tensor import Origin
 from kernlint.symbolic.terms import ZERO, Kind, Op, Term, Var, cone
 from kernlint.trace import Access, Launch
 
@@ -188,7 +181,7 @@ class _Check:
         is_suspect = is_fresh and is_pedantic(self.launch) and sizes <= tied_sizes(self.launch)
         if (index.term.kinds | size.kinds) & Kind.DATA or not (is_related or is_suspect):
             return
-        if self.tensor.step and self.tensor.step.kind == "slice" and _is_padded(self.tensor.step.parent):
+        if self.tensor.step and self.tensor.step.kind == "slice" and is_padded(self.tensor.step.parent):
             self.doubt = _NO_SIZE  # The kernel may be meant to fill the padding that the slice leaves out.
             self.decided |= index.term.vars
             return
@@ -259,7 +252,7 @@ class _Check:
         nested = [test for each in self.plain.guard.conjuncts if each.op == "or" for test in comparisons(each)]
         if any(not lanes.isdisjoint(test.vars) for test in nested):
             return
-        if _is_padded(self.tensor) or steps_over_padding(self.plain, bounded) or self._is_the_even_arm(size):
+        if may_have_room(self.plain, bounded):
             self.doubt = _NO_SIZE
             return
         extra = less(ZERO, size) if is_data else TRUE
@@ -268,28 +261,6 @@ class _Check:
                 extra &= equal(var.extent or ZERO, cdiv(size, index.split(var.term)[0] or ZERO))
         if model := self._ask(at_most(size, index), size, extra, data=is_data):
             yield Overrun(self.access, index, size, model, None, bounded.sibling, bounded.stride, assumed)
-
-    def _is_the_even_arm(self, size: Term) -> bool:
-        """Whether a flag that nothing ties to the size chooses between this access and a masked one."""
-        waivers = [each for each in self.access.mask.conjuncts if each.op == "or"]
-        flags = [*waivers, *(each for each in self.access.path.conjuncts if not each.kinds & Kind.DEVICE)]
-        loose = [each for each in flags if cone(each.vars).isdisjoint(size.vars) or self.launch.node is None]
-        twins = [each for each in self.launch.body.accesses if each.masked and each.argument is self.access.argument]
-
-        def has_other_arm(flag: Cond) -> bool:
-            """A flag that only picks the tensor gives each call on both of its sides."""
-            sides = set(flag.conjuncts), set((~flag).conjuncts)
-            same, other = ({twin.node for twin in twins if side.issubset(twin.path.conjuncts)} for side in sides)
-            return bool(other - same)
-
-        return any(flag in waivers or has_other_arm(flag) for flag in loose)
-
-
-def _is_padded(tensor: Tensor) -> bool:
-    """Whether the launcher made it, with sizes that may have been rounded up."""
-    rounds = any(op.name in ("cdiv", "next_power", "div", "mod", "max") for op in operations(*tensor.sizes))
-    unread = any(var.kinds == Kind.OPAQUE and ".shape[" not in var.name for size in tensor.sizes for var in size.vars)
-    return tensor.storage.origin is Origin.FRESH and (rounds or unread)
 
 
 @per_launch

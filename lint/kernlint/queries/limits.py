@@ -68,7 +68,7 @@ def limits(launch: Launch) -> list[Limit]:
     return list(found.values())
 
 
-def _holds(offset: Term, part: Term) -> bool:
+def has_part(offset: Term, part: Term) -> bool:
     return all(offset.parts.get(monomial) == factor for monomial, factor in part.parts.items())
 
 
@@ -132,11 +132,11 @@ def _along(plain: Plain, limit: Limit) -> Iterator[Bounded]:
             axis is limit.axis
             and stride is not ZERO
             and not stride.kinds & Kind.VARYING
-            and _holds(plain.offset, index * stride)
+            and has_part(plain.offset, index * stride)
         ):
             for var in sorted(plain.offset.vars - index.vars, key=by_serial):
                 counts = rounded_up(var) if var.kinds & (Kind.COUNTER | Kind.PROGRAM) else None
-                if counts and counts[0] is limit.size and _holds(plain.offset, var.term * counts[1] * stride):
+                if counts and counts[0] is limit.size and has_part(plain.offset, var.term * counts[1] * stride):
                     index = index + var.term * counts[1]
             shift = (plain.offset - index * stride).split(stride)[0].constant
             if stride.vars and limit.head.vars and 0 < shift < max(limit.head.parts.values()) - limit.head.constant:
@@ -212,27 +212,6 @@ def _is_local(monomial: Monomial, factor: int, other_lanes: set[Var], limit: Lim
     return var not in other_lanes and (var.kinds == Kind.COUNTER or var.extent.value is not None)
 
 
-def steps_over_padding(plain: Plain, bounded: Bounded) -> bool:
-    """Whether the next axis out steps over the size rounded up to whole blocks, which shows that there is room."""
-    counts = [op for atom in plain.offset.atoms if (op := atom.term.op("cdiv")) and op.args[0] is bounded.size]
-    return any(plain.offset.split(op.term * op.args[1] * bounded.stride)[0].kinds & Kind.VARYING for op in counts)
-
-
-def is_packed(plain: Plain, bounded: Bounded) -> bool:
-    """Whether the size is the distance between two starts in a table, and the address counts from the first of them.
-
-    The rows past such a size belong to the next sequence, or to nobody. Other loaded sizes often leave spare room.
-    """
-    starts = [polynomial({monomial: 1}) for monomial, factor in bounded.size.parts.items() if factor == -1]
-    if len(bounded.size.parts) != 2 or not starts or not starts[0].op("loaded"):
-        return False
-    moving = {var for var in bounded.index.vars if var.kinds in (Kind.PROGRAM, Kind.COUNTER, Kind.LANE)}
-    ranges = [var.extent for var in moving if var.extent]
-    tests = [each for each in plain.guard.conjuncts if not moving.isdisjoint(each.vars)]
-    others = {op for op in operations(*ranges, *tests) if op.name in ("loaded", "wild")} - set(bounded.size.atoms)
-    return not others and _holds(plain.offset, starts[0] * bounded.stride)
-
-
 def _rounded(plain: Plain, axis: Axis, lane: Var, masked: set[Var]) -> Iterator[Bounded]:
     """A blocked or padded index that nothing masks."""
     stride = plain.offset.split(lane.term)[0]
@@ -242,7 +221,7 @@ def _rounded(plain: Plain, axis: Axis, lane: Var, masked: set[Var]) -> Iterator[
     if padded and any(index is lane.term and size is padded.args[0] + 1 for index, size in upper_bounds(plain.mask)):
         yield Bounded(lane.term, padded.args[0], stride, None)
     for var in sorted(plain.offset.vars - masked, key=by_serial):
-        if var.kinds & (Kind.PROGRAM | Kind.COUNTER) and _holds(plain.offset, var.term * axis.extent * stride):
+        if var.kinds & (Kind.PROGRAM | Kind.COUNTER) and has_part(plain.offset, var.term * axis.extent * stride):
             counts = rounded_up(var)
             if counts and counts[1] is axis.extent:
                 yield Bounded(var.term * axis.extent + lane.term, unmarked(counts[0]), stride, None)
@@ -259,7 +238,7 @@ def _rounded(plain: Plain, axis: Axis, lane: Var, masked: set[Var]) -> Iterator[
 def _addresses(plain: Plain, index: Term, lane: Var) -> bool:
     """Whether the masked index is one of the address's own."""
     stride = plain.offset.split(lane.term)[0]
-    return stride is not ZERO and _holds(plain.offset, index * stride)
+    return stride is not ZERO and has_part(plain.offset, index * stride)
 
 
 def _is_flat(plain: Plain) -> bool:
