@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import faulthandler
 import resource
+import signal
 import sys
 import traceback
 from concurrent.futures import ProcessPoolExecutor
@@ -27,21 +28,22 @@ from kernlint.source.syntax import syntax_error
 _project = cache(Project)
 
 
-def _cap_memory(megabytes: int) -> None:
+def _prepare(megabytes: int) -> None:
     resource.setrlimit(resource.RLIMIT_AS, (megabytes * 2**20,) * 2)
     faulthandler.enable()
+    faulthandler.register(signal.SIGPROF, chain=True)
 
 
 def _crash(package: Path, path: Path, data: bytes, seconds: float) -> str | None:
     """The traceback, if the review raises. A hang prints its own and ends the process, even inside the solver."""
-    faulthandler.dump_traceback_later(seconds, exit=True)
+    signal.setitimer(signal.ITIMER_PROF, seconds)  # CPU time, so that a busy machine makes no hang.
     try:
         syntax_error(path, data)
         review_edited(_project(package), path, data)
     except Exception:
         return traceback.format_exc(limit=-12)
     finally:
-        faulthandler.cancel_dump_traceback_later()
+        signal.setitimer(signal.ITIMER_PROF, 0)
     return None
 
 
@@ -49,7 +51,7 @@ def main() -> None:
     parser = parser_with_corpus(__doc__)
     parser.add_argument("--count", type=int, default=5000, help="how many mutants (default: 5000)")
     parser.add_argument("--seed", type=int, default=0, help="the first mutant's seed; the others follow it")
-    parser.add_argument("--seconds", type=float, default=60, help="the cap on one mutant's time (default: 60)")
+    parser.add_argument("--seconds", type=float, default=60, help="the cap on one mutant's CPU time (default: 60)")
     parser.add_argument("--megabytes", type=int, default=2048, help="the cap on address space (default: 2048)")
     parser.add_argument("--save", type=Path, metavar="FILE", help="write each mutant here before it is reviewed")
     args = parser.parse_args()
@@ -57,7 +59,7 @@ def main() -> None:
     files = [(package, path) for package in packages_in(args.corpus) for path in kernel_files(package)]
     # Every file can be drawn, but a small one costs less and so is drawn more often.
     weights = [1 / max(path.stat().st_size, 4096) for _, path in files]
-    new_worker = partial(ProcessPoolExecutor, 1, initializer=partial(_cap_memory, args.megabytes))
+    new_worker = partial(ProcessPoolExecutor, 1, initializer=partial(_prepare, args.megabytes))
     worker, failures = new_worker(), 0
     for seed in range(args.seed, args.seed + args.count):
         rng = Random(seed)

@@ -107,9 +107,12 @@ def tree_rows(source: Path, scratch: Path, options: Sequence[str]) -> Iterator[R
     plain = nearest_the_median(others, lambda path: not anchors_for(project, path))
     time.sleep(SETTLING_SECONDS)
 
-    floor = float(subprocess.check_output([sys.executable, "-c", PARSE, *kernels]))
-    cold = measure(check, tree, watch_memory=True)
-    yield Row(f"Whole tree, cold, CPU ({cold.wall:.1f} s wall)", cold.cpu, floor, 5)
+    def floor() -> float:
+        return float(subprocess.check_output([sys.executable, "-c", PARSE, *kernels]))
+
+    # A shared machine's speed drifts over a minute, so the floor is taken on both sides.
+    before, cold, after = floor(), measure(check, tree, watch_memory=True), floor()
+    yield Row(f"Whole tree, cold, CPU ({cold.wall:.1f} s wall)", cold.cpu, (before + after) / 2, 5)
     yield Row("Peak memory, all processes", cold.peak_bytes / GIGABYTE, 1, 1, "GB")
 
     pairs = [(measure(check, tree).wall, measure(RUFF, tree).wall) for _ in range(REPEATS)]
