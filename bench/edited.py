@@ -23,7 +23,7 @@ class _Edited(Project):
         return super().source(path) if path in self.overlay else self._original.source(path)
 
 
-def review_edited(project: Project, path: Path, data: bytes) -> Outcome:
-    """Runs every rule at its pedantic level. The default findings are those that are not marked pedantic."""
-    rules = frozenset(installed_rules())
+def review_edited(project: Project, path: Path, data: bytes, rules: frozenset[str] = frozenset()) -> Outcome:
+    """Runs these rules, or all, at their pedantic level. The default findings are those not marked pedantic."""
+    rules = rules or frozenset(installed_rules())
     return review_file(_Edited(project, path, data), path, Options(rules, pedantic=rules))

@@ -2,7 +2,7 @@
 
     python -m bench.mutations --per-kind 50
 
-A mutant is caught when an error or a warning is on a line that had none of that rule and level before. Some mutants
+A mutant is caught when a rule about that safeguard reports a line that it did not at that level before. Some mutants
 are harmless, such as one that drops a mask which another check repeats, so no rate can reach 100%.
 """
 
@@ -21,6 +21,15 @@ from bench.packages import kernel_files, packages_in, parser_with_corpus
 from kernlint.finding import Finding
 from kernlint.source.project import Project
 
+_BOUNDS = frozenset({"unmasked-load", "unmasked-store", "incomplete-mask", "masked-lane-leak"})
+#: The rules that are a fair report of each change, where those are not the rules about bounds.
+_RULES = {
+    "drop-guard": _BOUNDS | {"redundant-store", "write-race"},
+    "drop-widening": frozenset({"offset-overflow"}),
+    "drop-contiguous": frozenset({"assumes-contiguous", "stride-mismatch", "descriptor-layout"}),
+    "cdiv-to-floor": frozenset({"grid-mismatch", "uninitialized-output"}),
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Mutant:
@@ -36,13 +45,13 @@ class Trial:
     by_pedantic: bool
 
 
-def _faults(project: Project, path: Path, data: bytes) -> list[Finding]:
-    return [each for each in review_edited(project, path, data).findings if each.severity != "note"]
+def _faults(project: Project, path: Path, data: bytes, kind: str) -> list[Finding]:
+    return review_edited(project, path, data, _RULES.get(kind, _BOUNDS)).findings
 
 
 @cache
-def _original_faults(project: Project, path: Path) -> list[Finding]:
-    return _faults(project, path, project.data(path))
+def _original_faults(project: Project, path: Path, kind: str) -> list[Finding]:
+    return _faults(project, path, project.data(path), kind)
 
 
 def _marks(findings: Sequence[Finding]) -> set[tuple[bool, str, Path, int]]:
@@ -57,9 +66,9 @@ def trials(mutants: Sequence[Mutant]) -> Iterator[Trial]:
         if (path, site.function) in tried:
             continue
         tried.add((path, site.function))
-        before = _original_faults(project, path)
+        before = _original_faults(project, path, site.kind)
         if not any(each.kernel in site.kernels and not each.pedantic for each in before):
-            new = _marks(_faults(project, path, site.applied_to(project.data(path)))) - _marks(before)
+            new = _marks(_faults(project, path, site.applied_to(project.data(path)), site.kind)) - _marks(before)
             yield Trial(mutant, by_default=any(not pedantic for pedantic, *_ in new), by_pedantic=bool(new))
 
 
