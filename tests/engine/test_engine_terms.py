@@ -6,13 +6,12 @@ import pytest
 from random_terms import Generator
 
 from kernlint.symbolic import arithmetic, smt
-from kernlint.symbolic.arithmetic import div
 from kernlint.symbolic.evaluate import Evaluator
 from kernlint.symbolic.logic import Cond, at_most, equal, less
 from kernlint.symbolic.prove import Prover
 from kernlint.symbolic.rewrite import Substitution
 from kernlint.symbolic.smt import NoModel
-from kernlint.symbolic.solve import Model, Question, Solver
+from kernlint.symbolic.solve import Question, Solver
 from kernlint.symbolic.terms import Kind, Var, const
 
 
@@ -134,9 +133,3 @@ def test_an_opaque_value_carries_no_witness(blocked):
     solver = Solver([])
     assert isinstance(solver.find(Question(at_most(size + unread, index))), NoModel)
     assert isinstance(solver.find(Question(at_most(size, index), guard=equal(unread, 1))), NoModel)
-
-
-def test_a_witness_can_word_a_term_that_divides_by_zero():
-    size = Var("size", Kind.SIZE, low=1)
-    quotient = div(const(64), div(size.term, const(8)))
-    assert (Model({size: 16})(quotient), Model({size: 4})(quotient)) == (32, 0)

@@ -55,8 +55,8 @@ def values_of(launch: Launch, model: Model, about: Iterable[Term | Cond]) -> dic
     for name, value in launch.body.parameters.items():
         fixed = (value.cond or value.term) if type(value) is Tile and not value.base and not value.runtime else None
         if fixed is not None and fixed.kinds & Kind.CHOICE and not fixed.vars.isdisjoint(variables):
-            with suppress(ArithmeticError):  # It is for another branch, which this input does not take.
-                values[name] = model.term(fixed) if isinstance(fixed, Term) else int(model.holds(fixed))
+            with suppress(ArithmeticError):  # A size that played no part in the fault may be too small for it.
+                values[name] = model(fixed) if isinstance(fixed, Term) else int(model.holds(fixed))
     return dict(list(values.items())[:_MOST_VALUES])
 
 

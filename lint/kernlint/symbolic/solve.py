@@ -27,11 +27,7 @@ class Model(Evaluator):
     """A witness's values. A variable that played no part takes its most ordinary value."""
 
     def __call__(self, term: Term) -> int:
-        """A term that played no part may divide by zero, and is then 0."""
-        try:
-            return self.term(term)
-        except ArithmeticError:
-            return 0
+        return self.term(term)
 
     def missing(self, atom: Atom) -> int:
         if not isinstance(atom, Var) or atom.kinds & Kind.DEVICE:
