@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +23,9 @@ class Place:
     name: str | None = None
 
 
-def _defined_names(code: str) -> set[str]:
-    return {found[1] or found[2] for found in _DEFINES.finditer(code)}
+@lru_cache(maxsize=256)
+def _defined_names(code: str) -> frozenset[str]:
+    return frozenset(found[1] or found[2] for found in _DEFINES.finditer(code))
 
 
 class Imports:
