@@ -57,7 +57,7 @@ def grid_limit(launch: Launch) -> Iterator[Finding]:
     if launch.node is None or launch.any_extents:
         return
     for axis, extent in list(enumerate(launch.body.grid or ()))[1:]:
-        is_likely = _is_long(launch.own or launch, axis)
+        is_likely = _is_long(launch.own or launch, axis) and not _SHORT.search(name_of(launch, extent) or "")
         if extent.high <= _LIMIT or not (is_likely or launch.pedantic):
             continue
         guesses = dict.fromkeys(free_sizes(extent), _GUESSES)

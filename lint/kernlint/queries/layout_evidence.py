@@ -114,7 +114,10 @@ def _in_launcher(launch: Launch, name: str, tensor: Tensor) -> Evidence | None:
     if tensor.step and tensor.step.kind == "like":
         return Evidence.EARLY_LIKE if _is_made_contiguous(own, name) else None
     if any(each.step and each.step.kind == "reshape" for each in may_be_strided(own, name)):
-        return None if _is_vector(own, name) else Evidence.RESHAPED
+        # With the outer strides passed it takes a gap between neighbours, which a model's own code hardly makes.
+        needs_gap = all(stride_marks(each.offset) for each in suspects(own)[name])
+        is_unlikely = needs_gap and not _may_be_entered(launch)
+        return None if is_unlikely or _is_vector(own, name) else Evidence.RESHAPED
     return Evidence.SIBLING if _has_guarded_sibling(own, name) and not _is_vector(own, name) else None
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -23,6 +24,7 @@ from kernlint.trace import Access, Launch
 
 _WRAP = 2**31
 _MOST_ELEMENTS = 2**36
+_HEADS = re.compile(r"H[QKVg]?|(?i:\w*heads)")
 #: A long sequence with a model's usual heads and widths makes a better example than sizes that are all large.
 _LENGTHS, _OF_A_MODEL = (1 << 16, 1 << 20, 1 << 22), (64, 128, 16, 2, 1)
 
@@ -107,7 +109,11 @@ def sign_of(launch: Launch, product: Product, everything: list[Product]) -> tupl
     )
     if is_flat and counted and launch.body.totals.isdisjoint(counted) and not product.term.kinds & Kind.INPUT:
         return Sign.NONE, None  # A vector of requests or slots, which nobody makes that long.
-    if product.cast:
+    if _counts_heads(launch, product):
+        return Sign.NONE, None
+    # Beside a 64-bit product that spans the tensor, this one is for an inner dimension.
+    is_inner = any(each.access is product.access and each.narrow is FALSE and each.is_widened for each in everything)
+    if product.cast and not is_inner:
         return Sign.LATE_CAST, product.cast
     factors = ancestors(product.tile, lambda tile: tile.op in ("*", "+", "view", "merge"))
     for factor in factors:
@@ -117,9 +123,19 @@ def sign_of(launch: Launch, product: Product, everything: list[Product]) -> tupl
             return Sign.NARROW_TABLE, factor
     for other in everything:
         same = other.access.tensor.sizes == product.access.tensor.sizes or other.term is product.term
-        if same and other.narrow is FALSE and other.is_widened:
+        if same and other.narrow is FALSE and other.is_widened and not is_inner:
             return Sign.SIBLING, other.tile
     return Sign.NONE, None
+
+
+def _counts_heads(launch: Launch, product: Product) -> bool:
+    """Whether its only factor is a count of heads. One number for each token and head never fills 2^31."""
+    if product.tile.op != "*" or product.term.kinds & Kind.STRIDE:
+        return False
+    terms = [launch.body.final(each.term) for each in operands(product.tile) if each.term]
+    factors = [each for each in terms if not each.kinds & Kind.DEVICE]
+    is_last = not any(each.op == "*" for each in operands(product.tile))
+    return is_last and len(factors) == 1 and bool(_HEADS.fullmatch(name_of(launch, factors[0]) or ""))
 
 
 def _is_scaled_data(term: Term) -> bool:

@@ -72,9 +72,17 @@ def has_unresolved_mention(imports: Imports, place: Place) -> bool:
         if (f'{name}"' in source.text or f"{name}'" in source.text) and re.search(looked_up, source.text):
             return True
         for module, member in source.imports.get(name, ()):
-            if member and module.rpartition(".")[2] == place.path.stem and not imports.module(path, module):
+            origin = imports.module(path, module) if member else None
+            if member and module.rpartition(".")[2] == place.path.stem and not origin:
+                return True
+            if origin and _is_lazy_package(imports.project, origin, place) and not imports.places(origin, name):
                 return True
     return False
+
+
+def _is_lazy_package(project: Project, package: Path, place: Place) -> bool:
+    """Whether a package above the place hands out names through a `__getattr__` of its own."""
+    return place.path.is_relative_to(package.parent) and "__getattr__" in project.source(package).binders
 
 
 def chunks_of(project: Project, place: Place) -> list[Chunk]:

@@ -1,0 +1,5 @@
+from ops import copy
+
+
+def step(x):
+    return copy(x.contiguous())
