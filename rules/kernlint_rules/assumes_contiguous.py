@@ -32,8 +32,8 @@ def assumes_contiguous(launch: Launch) -> Iterator[Finding]:
     It is an error when the launcher makes the strided view itself, when the tensor is a gradient in `backward`, or
     when an output comes from `empty_like(x)` before `x` is made contiguous. It is a warning when a reshape is the only
     normalisation, when a sibling is checked and this tensor is not, or for a data parameter of an entry point at most
-    two calls above the launch. An entry point is a public function that is a registered op, or that only tests, exports
-    and op tables refer to.
+    two calls above the launch. An entry point is a registered op, unless it is private and never called by name, or a
+    public function that only tests, exports and op tables refer to.
 
     ## Example
     ```python

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from functools import partial
 
-from kernlint.queries.address import as_contiguous, data_free_choices, last_offset, layout_variables
+from kernlint.queries.address import as_contiguous, data_free_choices, last_offset, layout_variables, stride_marks
 from kernlint.queries.bounds import tied_sizes
 from kernlint.queries.examples import name_of, reaching
 from kernlint.queries.graph import ancestors, operands, plain
@@ -111,8 +111,7 @@ def sign_of(launch: Launch, product: Product, everything: list[Product]) -> tupl
         return Sign.NONE, None  # A vector of requests or slots, which nobody makes that long.
     if _counts_heads(launch, product):
         return Sign.NONE, None
-    # Beside a 64-bit product that spans the tensor, this one is for an inner dimension.
-    is_inner = any(each.access is product.access and each.narrow is FALSE and each.is_widened for each in everything)
+    is_inner = _is_inner(product, everything)
     if product.cast and not is_inner:
         return Sign.LATE_CAST, product.cast
     factors = ancestors(product.tile, lambda tile: tile.op in ("*", "+", "view", "merge"))
@@ -126,6 +125,14 @@ def sign_of(launch: Launch, product: Product, everything: list[Product]) -> tupl
         if same and other.narrow is FALSE and other.is_widened and not is_inner:
             return Sign.SIBLING, other.tile
     return Sign.NONE, None
+
+
+def _is_inner(product: Product, everything: list[Product]) -> bool:
+    """Whether the address also has a 64-bit product that spans the tensor, or that steps by its first stride."""
+    if any(each.access is product.access and each.narrow is FALSE and each.is_widened for each in everything):
+        return True
+    wide = (tile for tile, *_ in _summands(product.access.pointer, TRUE, None, set()) if tile.dtype is dtypes.INT64)
+    return any(mark.payload[1] == 0 for tile in wide if tile.term for mark in stride_marks(tile.term))
 
 
 def _counts_heads(launch: Launch, product: Product) -> bool:

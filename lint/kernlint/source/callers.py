@@ -26,7 +26,7 @@ _MOST_CALLERS = 16
 class Callers:
     #: The chunks that call it. They are parsed only if the search goes on into them.
     references: list[Reference] = field(default_factory=list)
-    #: A public function that is a registered op, or that only tests, exports and op tables refer to.
+    #: A registered op, or a public function that only tests, exports and op tables refer to.
     is_entry: bool = False
     #: Whether it is also used in a way that cannot be followed.
     unknown: bool = False
@@ -103,7 +103,7 @@ def _callers(imports: Imports, chunk: Chunk, name: str, suffix: str) -> Callers:
                 callers.unknown = True
     callers.unknown |= len(callers.references) > _MOST_CALLERS or has_unresolved_mention(imports, place)
     del callers.references[_MOST_CALLERS:]
-    if registered and name.startswith("_"):  # The project's own plumbing, which it calls through `torch.ops`.
+    if registered and name.startswith("_") and not callers.references:  # Plumbing, called through `torch.ops`.
         registered, callers.unknown = False, True
     is_public = not name.startswith("_") and (listed or not _INTERNAL.search(name))
     is_unused = not callers.references and not callers.unknown
