@@ -1,6 +1,5 @@
 """Each timing run moves the window on by one."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """The half that is written is never read."""
 
-import torch
 import triton
 import triton.language as tl
 

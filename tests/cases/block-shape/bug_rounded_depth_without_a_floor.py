@@ -1,6 +1,5 @@
 """The kernel masks the inner axis for any length, and a small one is too shallow for the `dot`."""
 
-import torch
 import triton
 import triton.language as tl
 

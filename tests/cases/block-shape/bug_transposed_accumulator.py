@@ -1,6 +1,5 @@
 """The accumulator and the product fit only when both blocks are equal."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """The accumulator has the shape of the product."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """The inner size of the `dot` is at least 16."""
 
-import torch
 import triton
 import triton.language as tl
 

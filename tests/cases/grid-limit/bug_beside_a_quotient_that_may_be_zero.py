@@ -1,6 +1,5 @@
 """The example leaves `width` small, and so has no value for `SHARE`."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """One arm of the extent is the sequence length itself."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """The sequence length is divided into blocks."""
 
-import torch
 import triton
 import triton.language as tl
 

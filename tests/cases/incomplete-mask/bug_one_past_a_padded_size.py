@@ -1,6 +1,5 @@
 """The range is the size rounded up, so the index equal to the size is not meant."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """The store is masked for the first column alone, and a lane past the end decodes to a row that does not exist."""
 
-import torch
 import triton
 import triton.language as tl
 

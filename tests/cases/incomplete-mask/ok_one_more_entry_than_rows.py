@@ -1,6 +1,5 @@
 """A table of offsets has one entry more than there are rows, and the range allows for it."""
 
-import torch
 import triton
 import triton.language as tl
 

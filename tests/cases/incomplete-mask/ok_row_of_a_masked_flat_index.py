@@ -1,6 +1,5 @@
 """The store is masked for the first column and for the end."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """Keys past the end score zero, and their exponentials are summed."""
 
-import torch
 import triton
 import triton.language as tl
 

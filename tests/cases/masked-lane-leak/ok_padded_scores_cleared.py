@@ -1,6 +1,5 @@
 """The scores of keys past the end are set to minus infinity."""
 
-import torch
 import triton
 import triton.language as tl
 

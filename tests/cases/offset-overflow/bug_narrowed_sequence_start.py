@@ -1,6 +1,5 @@
 """A start counts the tokens of all sequences, and is narrowed before it meets the stride."""
 
-import torch
 import triton
 import triton.language as tl
 

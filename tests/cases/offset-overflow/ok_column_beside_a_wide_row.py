@@ -1,6 +1,5 @@
 """The row is 64-bit, and the late cast is of a column within it."""
 
-import torch
 import triton
 import triton.language as tl
 

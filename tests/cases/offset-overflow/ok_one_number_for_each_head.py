@@ -1,6 +1,5 @@
 """A gate has one number for each token and head, far fewer than the tensors that it gates."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """The start keeps its 64 bits."""
 
-import torch
 import triton
 import triton.language as tl
 

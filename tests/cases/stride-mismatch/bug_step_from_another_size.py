@@ -1,6 +1,5 @@
 """The output has one row of heads for each query head, and is stepped through by the count of key heads."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """One load steps over every head of a token, and the other over one."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """The step through the output is made of its own sizes."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """Two loads of one tensor take the same steps."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """The host caps the width at the tile, so the tile is the width with padding."""
 
-import torch
 import triton
 import triton.language as tl
 

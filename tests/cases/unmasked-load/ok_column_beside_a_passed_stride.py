@@ -1,6 +1,5 @@
 """The launcher never asks for the second size, and the 1 is a column all the same."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """The host makes the width fill the tile."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """The last block of a sequence runs into the next one."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """Each sequence has a row of its own, which may be longer than the sequence."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """The slabs of the scratch buffer are whole blocks apart, so each has room for its last block."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """Two equal entries of the table make two programs add to one element."""
 
-import torch
 import triton
 import triton.language as tl
 

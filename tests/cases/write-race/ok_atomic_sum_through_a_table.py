@@ -1,6 +1,5 @@
 """The addition through the table is atomic."""
 
-import torch
 import triton
 import triton.language as tl
 
