@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from kernlint.finding import MASKED_HERE, SAME_HERE, SEVERITIES, Finding, Span
 from kernlint.interpret.interpreter import Interpreter
@@ -70,10 +70,42 @@ class _Open:
     #: The places of what was found. A caller can only confirm these.
     places: frozenset[Span] | None
 
+    def is_about(self, launch: Launch) -> bool:
+        return (self.launch.node, self.launch.kernel) == (launch.node, launch.kernel)
+
+    def shows(self, finding: Finding) -> bool:
+        """Whether the fault is there from here. A rule that seeks its evidence in callers needs none for this."""
+        launch, needs_evidence = self.launch, not self.rule.wants_callers
+        launch.context, launch.pedantic = replace(launch.context, is_last=True), not needs_evidence
+        if len(launch.body.untraced) > len((launch.own or launch).body.untraced):
+            return True  # The caller passes something that was not understood to be a tensor.
+        found = (each for each in self.rule.check(launch) if not (each.pedantic and needs_evidence))
+        return any(not {*_occurrences(finding)}.isdisjoint(each.spans) for each in found)
+
+
+@dataclass(slots=True)
+class _Step:
+    """One function of a chain, and what was asked from there."""
+
+    work: list[_Open]
+    #: The steps into its callers, if all that are known were followed and users have no need to go round them.
+    above: list[_Step] = field(default_factory=list)
+
+    def is_prevented(self, item: _Open, finding: Finding) -> bool:
+        """Whether some caller gets to the launch, and none gets there with the fault."""
+        asked = [
+            (step, each)
+            for step in self.above
+            for each in step.work
+            if each.rule is item.rule and each.is_about(item.launch)
+        ]
+        return bool(asked) and all(not each.shows(finding) or step.is_prevented(each, finding) for step, each in asked)
+
 
 class Climb:
     def __init__(self, machine: Interpreter, rules: list[Rule], sites: list[n.Call], findings: Findings) -> None:
         self.machine, self.rules, self.sites, self.findings = machine, rules, sites, findings
+        self.imports = machine.imports
         self.chains = self.own = 0
 
     def start(self, chain: list[Definition], run: Run) -> None:
@@ -94,38 +126,49 @@ class Climb:
     def _callers(self, chain: list[Definition]) -> Callers:
         if not chain or chain[-1].outer:
             return Callers(unknown=True)
-        return callers_of(self.machine.imports, chain[-1])
+        return callers_of(self.imports, chain[-1])
 
-    def _visit(self, chain: list[Definition], run: Run, work: list[_Open]) -> None:
-        pending = []
-        for each in work:
-            rule, launch = each.rule, each.launch
-            launch.context = Context(tuple(link.node for link in chain), is_last=False, inputs=run.inputs)
-            found = self._check(each)
-            if rule.wants_callers:
-                self.findings.add(rule, launch, found)
-                if need := rule.wants_callers(launch):
-                    pending.append(_Open(rule, launch, need, None))
-            elif found or (each.places and launch.body.solver.gave_up):
-                places = each.places or frozenset(span for finding in found for span in finding.spans)
-                pending.append(_Open(rule, launch, "guarantees", places))
+    def _visit(self, chain: list[Definition], run: Run, work: list[_Open]) -> _Step:
+        step = _Step(work)
+        pending = [still for each in work if (still := self._ask(each, chain, run))]
         if not pending:
-            return
+            return step
         callers = self._callers(chain)
+        if callers.is_private_op:
+            pending = [replace(each, need="guarantees") for each in pending]
         can_climb = len(chain) <= CALLER_DEPTH and self.chains < MOST_CHAINS
-        is_last = callers.is_entry or callers.unknown or not callers.references or not can_climb
         every = any(each.need == "guarantees" for each in pending)
 
         def is_wanted(chunk: Chunk) -> bool:
-            return can_climb and (every or may_hold_evidence(self.machine.imports, chunk, ENTRY_DEPTH - len(chain)))
+            return can_climb and (every or may_hold_evidence(self.imports, chunk, ENTRY_DEPTH - len(chain)))
 
         functions = [each for each in callers.functions(is_wanted) if each not in chain]
-        followed = [self._climb([*chain, caller], pending, run) for caller in functions]
-        if is_last or not all(followed) or (every and not followed):
-            self._settle(pending, callers, is_too_deep=len(chain) > CALLER_DEPTH)
+        functions = [each for each in functions if not self._callers([each]).is_dead] or functions
+        above = [self._climb([*chain, caller], pending, run) for caller in functions]
+        is_followed = all(above) and (bool(above) or not every)
+        if is_followed and every and (callers.is_private_op or not callers.is_entry):
+            step.above = list(filter(None, above))
+        if callers.is_entry or callers.unknown or not callers.references or not can_climb or not is_followed:
+            for each in pending:
+                self._settle(each, callers, len(chain), step)
+        return step
 
-    def _climb(self, chain: list[Definition], pending: list[_Open], below: Run) -> bool:
-        """Looks again from one more caller. False if the interpreter did not get from there to the launcher."""
+    def _ask(self, item: _Open, chain: list[Definition], run: Run) -> _Open | None:
+        """What is left for the callers to decide."""
+        rule, launch = item.rule, item.launch
+        launch.context = Context(tuple(link.node for link in chain), is_last=False, inputs=run.inputs)
+        found = self._check(item)
+        if rule.wants_callers:
+            self.findings.add(rule, launch, found)
+            need = rule.wants_callers(launch)
+            return _Open(rule, launch, item.need if item.need == "guarantees" else need, None) if need else None
+        if found or (item.places and launch.body.solver.gave_up):
+            places = item.places or frozenset(span for finding in found for span in finding.spans)
+            return _Open(rule, launch, "guarantees", places)
+        return None
+
+    def _climb(self, chain: list[Definition], pending: list[_Open], below: Run) -> _Step | None:
+        """Looks again from one more caller. None if the interpreter did not get from there to the launcher."""
         self.chains += 1
         sites = [site for site in self.sites if any(each.launch.node is site for each in pending)]
         # What the run from one call below needed, this one is likely to need too.
@@ -133,30 +176,33 @@ class Climb:
         for reads_all in (True,) if below.reads_all and any(each.places for each in pending) else (False, True):
             run = run_chain(self.machine, chain, sites, self.own, reads_all=reads_all, likeliest_rank=run.rank)
             if chain[-2].node not in run.entered or (not run.launches and run.wrong_rank):
-                return False
+                return None
             work = _carried_over(pending, run)
             unread = [each.launch for each in work if each.places and _is_blurred(each.launch)]
             if not unread:
                 break
-        self._visit(chain, run, work)
+        step = self._visit(chain, run, work)
         # A caller that the interpreter or the solver could make nothing of has guaranteed nothing.
-        return not unread and not any(each.places and each.launch.body.solver.gave_up for each in work)
+        return None if unread or any(each.places and each.launch.body.solver.gave_up for each in work) else step
 
     def _check(self, item: _Open) -> list[Finding]:
         found = self.findings.check(item.rule, item.launch)
         return [each for each in found if item.places is None or not item.places.isdisjoint(_occurrences(each))]
 
-    def _settle(self, pending: list[_Open], callers: Callers, *, is_too_deep: bool) -> None:
-        for each in pending:
-            launch = each.launch
-            launch.context = replace(launch.context, from_entry=callers.is_entry, is_last=True)
-            found = self._check(each)
-            # A caller that shows the fault reports it itself. One that was not followed may well rule it out.
-            has_stood_up = is_too_deep and not each.rule.wants_callers
-            if callers.references and not callers.is_open and not has_stood_up:
-                found = [each if _stands_alone(each) else replace(each, pedantic=True) for each in found]
-                found = [each for each in found if launch.pedantic or not each.pedantic]
-            self.findings.add(each.rule, launch, found)
+    def _settle(self, item: _Open, callers: Callers, depth: int, step: _Step) -> None:
+        launch = item.launch
+        launch.context = replace(
+            launch.context, from_entry=callers.is_entry, from_users=callers.is_offered, is_last=True
+        )
+        has_stood_up = depth > CALLER_DEPTH and not item.rule.wants_callers
+        # A caller that shows the fault reports it itself. One that was not followed may well rule it out.
+        is_open = callers.is_open and (bool(step.above) or not callers.is_private_op)
+        is_left_to_callers = bool(callers.references) and not is_open and not has_stood_up
+        for each in self._check(item):
+            is_doubtful = each.pedantic or (is_left_to_callers and not _stands_alone(each))
+            is_doubtful = is_doubtful or step.is_prevented(item, each)
+            if launch.pedantic or not is_doubtful:
+                self.findings.add(item.rule, launch, [replace(each, pedantic=is_doubtful)])
 
 
 def _stands_alone(finding: Finding) -> bool:
@@ -174,7 +220,7 @@ def _carried_over(pending: list[_Open], run: Run) -> list[_Open]:
     work = {}
     for launch in run.launches:
         for each in pending:
-            if (each.launch.node, each.launch.kernel) == (launch.node, launch.kernel):
+            if each.is_about(launch):
                 launch.own = each.launch.own or each.launch
                 work[each.rule.name, launch] = replace(each, launch=launch)
     return list(work.values())

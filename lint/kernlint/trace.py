@@ -152,6 +152,8 @@ class Context:
     chain: tuple[Function, ...] = ()
     #: Whether anyone may call the last of them with any tensor.
     from_entry: bool = False
+    #: Whether the project offers the last of them to its users, even if it also calls it itself.
+    from_users: bool = False
     #: Whether the search for guarantees ends with the last of them.
     is_last: bool = True
     #: What the last of them was called with.

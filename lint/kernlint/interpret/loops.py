@@ -205,6 +205,8 @@ def _solve(m: Machine, loop: Loop, turn: Term, turns: Term | None, carried: _Car
     assert m.device
     top, body, change = carried.tile, m.device.body, carried.change
     top.args = [carried.before, end]
+    if end.cond and end.cond is carried.before.cond:
+        return end
     step = end.term - top.term if end.term and top.term and end.base is top.base else None
     moving = Kind.WILD | Kind.COUNTER | Kind.PROGRAM
     if step and not any(

@@ -19,7 +19,7 @@ from kernlint.queries.address import (
 )
 from kernlint.queries.limits import Bounded, bounded_indices, limits, rounding_of, upper_bounds
 from kernlint.queries.memo import per_launch
-from kernlint.queries.room import is_packed, is_padded, may_have_room
+from kernlint.queries.room import is_packed, may_have_room, may_leave_its_slice
 from kernlint.queries.scale import AtScale
 from kernlint.queries.sentinels import unguarded_sentinels
 from kernlint.symbolic.arithmetic import cdiv
@@ -126,6 +126,10 @@ class _Check:
         if any(op.name == "loaded" and not lanes.isdisjoint(op.vars) for op in operations(self.plain.mask)):
             self.doubt = NoModel.DATA.value  # The fill of a masked load may switch those lanes off.
             return None
+        body = self.launch.body
+        if not lanes.isdisjoint(body.sources(self.plain.mask.vars & body.carried.keys())):
+            self.doubt = NoModel.UNREADABLE.value  # A mask that comes out of a loop may hold the bound.
+            return None
         mentioned = goal.vars | tied_sizes(self.launch)
         usual = all_of(equal(var.term, 0) for var in layout_variables(self.tensor) if var in mentioned)
         guard = self.plain.guard & extra & usual & conventions(self.launch, goal, self.plain.guard)
@@ -161,10 +165,10 @@ class _Check:
                     yield Overrun(self.access, index, None, model, assumed=is_tested)
 
     def _at_a_sentinel(self) -> Iterator[Overrun]:
-        for each in unguarded_sentinels(self.plain):
+        for each, assumed in unguarded_sentinels(self.plain):
             before = less(self.offset + self.usual(self.tensor.offset), ZERO)
             if model := self._ask(before, each.entry, each.holds, data=True):
-                yield Overrun(self.access, self.offset, None, model, assumed=not each.is_negative)
+                yield Overrun(self.access, self.offset, None, model, assumed=assumed)
 
     def _past_own_size(self, index: Index) -> Iterator[Overrun]:
         size, reach = self.tensor.sizes[index.dim], free_sizes(index.term)
@@ -181,8 +185,8 @@ class _Check:
         is_suspect = is_fresh and is_pedantic(self.launch) and sizes <= tied_sizes(self.launch)
         if (index.term.kinds | size.kinds) & Kind.DATA or not (is_related or is_suspect):
             return
-        if self.tensor.step and self.tensor.step.kind == "slice" and is_padded(self.tensor.step.parent):
-            self.doubt = _NO_SIZE  # The kernel may be meant to fill the padding that the slice leaves out.
+        if may_leave_its_slice(self.tensor, index.term):
+            self.doubt = _NO_SIZE
             self.decided |= index.term.vars
             return
         if not is_fresh and (large := AtScale(1 << 20)).reach(index.term) > 1.5 * large.reach(size) and size.vars:

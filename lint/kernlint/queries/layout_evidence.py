@@ -107,12 +107,14 @@ def _is_open_data(launch: Launch, name: str, tensor: Tensor) -> bool:
 
 def _in_launcher(launch: Launch, name: str, tensor: Tensor) -> Evidence | None:
     """The evidence that the launcher itself gives, whoever calls it."""
-    own = launch.own or launch
+    own, context = launch.own or launch, launch.context
     # What a backward pass is handed, apart from the gradient, is what its own forward pass made.
-    if not _is_open_data(launch, name, tensor) or _BACKWARD.search(launch.context.chain[-1].name):
+    if not _is_open_data(launch, name, tensor) or _BACKWARD.search(context.chain[-1].name):
         return None
     if tensor.step and tensor.step.kind == "like":
         return Evidence.EARLY_LIKE if _is_made_contiguous(own, name) else None
+    if context.is_last and len(context.chain) > 1 and not context.from_users:
+        return None  # The trail is lost inside the project, whose own code mostly passes what it has just computed.
     if any(each.step and each.step.kind == "reshape" for each in may_be_strided(own, name)):
         # With the outer strides passed it takes a gap between neighbours, which a model's own code hardly makes.
         needs_gap = all(stride_marks(each.offset) for each in suspects(own)[name])

@@ -152,8 +152,8 @@ def _along(plain: Plain, limit: Limit) -> Iterator[Bounded]:
 def _within_block(plain: Plain, limit: Limit) -> Iterator[Bounded]:
     """Single rows, or smaller tiles, counted from the start of the limit's block."""
     blocks = {var for var in limit.head.vars if var.kinds & Kind.VARYING and free_sizes(limit.size) <= free_sizes(var)}
-    if blocks.isdisjoint(plain.offset.vars):
-        return
+    if blocks.isdisjoint(plain.offset.vars) or any(var.extent is limit.size for var in blocks):
+        return  # A coordinate that runs over the size itself picks a row, and no block.
     other_lanes = {lane for axis, lane in lanes_in(plain.access) if axis is not limit.axis}
     own = (
         plain.usual_offset.split(polynomial({m: f}))[0] for m, f in limit.head.parts.items() if not blocks.isdisjoint(m)

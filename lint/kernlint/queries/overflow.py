@@ -12,6 +12,7 @@ from kernlint.queries.address import as_contiguous, data_free_choices, last_offs
 from kernlint.queries.bounds import tied_sizes
 from kernlint.queries.examples import name_of, reaching
 from kernlint.queries.graph import ancestors, operands, plain
+from kernlint.queries.layout import metadata
 from kernlint.queries.limits import rounded_up
 from kernlint.queries.scale import LENGTH, SCALE, AtScale, reaches
 from kernlint.symbolic import dtypes, terms
@@ -107,9 +108,11 @@ def sign_of(launch: Launch, product: Product, everything: list[Product]) -> tupl
         len(monomial) == 1 or not any(atom.kinds & (Kind.SIZE | Kind.STRIDE) for atom in monomial)
         for monomial in product.term.parts
     )
-    if is_flat and counted and launch.body.totals.isdisjoint(counted) and not product.term.kinds & Kind.INPUT:
+    is_table = any(each.term is product.term and each.access.argument.name in metadata(launch) for each in everything)
+    is_short = is_table or launch.body.totals.isdisjoint(counted)
+    if is_flat and counted and is_short and not product.term.kinds & Kind.INPUT:
         return Sign.NONE, None  # A vector of requests or slots, which nobody makes that long.
-    if _counts_heads(launch, product):
+    if _counts_heads(launch, product) or _counts_sequences(launch, product):
         return Sign.NONE, None
     is_inner = _is_inner(product, everything)
     if product.cast and not is_inner:
@@ -143,6 +146,16 @@ def _counts_heads(launch: Launch, product: Product) -> bool:
     factors = [each for each in terms if not each.kinds & Kind.DEVICE]
     is_last = not any(each.op == "*" for each in operands(product.tile))
     return is_last and len(factors) == 1 and bool(_HEADS.fullmatch(name_of(launch, factors[0]) or ""))
+
+
+def _counts_sequences(launch: Launch, product: Product) -> bool:
+    """Whether it is the number of a sequence, which also picks its start and end, times two sizes at most."""
+    if product.term.kinds & (Kind.STRIDE | Kind.LANE) or max(map(len, product.term.parts)) > 3:
+        return False
+    offsets = {each.offset for each in launch.body.accesses}
+    factors = [atom.term for atom in product.term.atoms]
+    factors += [arm for each in factors if (choice := each.op("ite")) for arm in choice.args[1:]]
+    return any(each.op("loaded") and {each, each + 1} <= offsets for each in factors)
 
 
 def _is_scaled_data(term: Term) -> bool:

@@ -16,6 +16,7 @@ from kernlint.source.nodes import Node
 from kernlint.symbolic.logic import Cond
 from kernlint.symbolic.tensor import Origin
 from kernlint.symbolic.terms import Kind, Term, by_serial
+from kernlint.symbolic.tile import Tile
 from kernlint.trace import Access, Launch
 
 
@@ -34,7 +35,19 @@ def overrun_findings(launch: Launch, wanted: Callable[[Access], bool]) -> Iterat
 
 def _is_ruled_out(launch: Launch, overrun: Overrun) -> bool:
     """Whether it takes a partial block, which the authors say never comes and no other access prepares for."""
-    return overrun.sibling is None and _block(overrun) is not None and asks_for_whole_blocks(launch)
+    if overrun.sibling is not None or _block(overrun) is None:
+        return False
+    return asks_for_whole_blocks(launch) or _is_one_models_size(launch, overrun)
+
+
+def _is_one_models_size(launch: Launch, overrun: Overrun) -> bool:
+    """Whether the kernel is compiled for the size that it loops over, and no entry point passes that size in."""
+    context, parameters = launch.context, launch.body.parameters.values()
+    if launch.node is None or context.from_entry or not context.is_last:
+        return False
+    is_compiled_in = any(type(each) is Tile and each.term is overrun.size and not each.runtime for each in parameters)
+    is_looped = any(var.kinds == Kind.COUNTER and rounded_up(var) for var in overrun.index.vars)
+    return is_compiled_in and is_looped
 
 
 def _block(overrun: Overrun) -> Term | None:

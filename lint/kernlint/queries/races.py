@@ -13,7 +13,7 @@ from kernlint.queries.examples import name_of, reaching, witness
 from kernlint.queries.graph import ancestors
 from kernlint.queries.memo import per_launch
 from kernlint.symbolic.arithmetic import mod
-from kernlint.symbolic.logic import TRUE, Cond, all_of, equal, less
+from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, equal, less
 from kernlint.symbolic.rewrite import Substitution, operations
 from kernlint.symbolic.solve import Model, Question
 from kernlint.symbolic.terms import ONE, Kind, Term, Var, by_serial
@@ -73,6 +73,8 @@ def _clashes(plain: Plain) -> Iterator[Clash]:
             continue
         if any(op.name == "loaded" and coordinate in op.vars for op in operations(plain.guard)):
             continue
+        if _is_for_another_mode(plain, coordinate):
+            continue
         if _is_stray_quotient(launch, coordinate) or plain.prover.below(coordinate.term, ONE):
             continue
         other = Var(coordinate.name, Kind.PROGRAM, extent=coordinate.extent)
@@ -97,6 +99,13 @@ def table_clashes(launch: Launch) -> Iterator[Clash]:
                 if model := reaching(launch, plain.guard & second(plain.guard), goal, chooses_data=True):
                     yield Clash(store, coordinate, other, model, reads, differs=True, assumed=True)
                     break
+
+
+def _is_for_another_mode(plain: Plain, coordinate: Var) -> bool:
+    """Whether a flag takes the coordinate out of every address, as packed sequences do with the batch of one."""
+    offsets = [each.offset for each in plain.launch.body.accesses if coordinate in each.offset.vars]
+    live = (each for each in plain.launch.body.accesses if plain.narrow(each.path) is not FALSE)
+    return bool(offsets) and not any(coordinate in plain.narrow(each.offset).vars for each in live)
 
 
 def _is_stray_quotient(launch: Launch, coordinate: Var) -> bool:

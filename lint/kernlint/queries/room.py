@@ -12,10 +12,16 @@ from kernlint.symbolic.terms import Kind, Term, cone, polynomial
 
 def may_have_room(plain: Plain, bounded: Bounded) -> bool:
     tensor = plain.access.tensor
-    return is_padded(tensor) or _steps_over_padding(plain, bounded) or _is_the_even_arm(plain, bounded.size)
+    return _is_padded(tensor) or _steps_over_padding(plain, bounded) or _is_the_even_arm(plain, bounded.size)
 
 
-def is_padded(tensor: Tensor) -> bool:
+def may_leave_its_slice(tensor: Tensor, index: Term) -> bool:
+    """Whether the kernel may be meant to fill the padding that a slice leaves out, or the field that follows it."""
+    step = tensor.step
+    return step is not None and step.kind == "slice" and (index.value is not None or _is_padded(step.parent))
+
+
+def _is_padded(tensor: Tensor) -> bool:
     """Whether the launcher made it, with sizes that may have been rounded up."""
     rounds = any(op.name in ("cdiv", "next_power", "div", "mod", "max") for op in operations(*tensor.sizes))
     unread = any(var.kinds == Kind.OPAQUE and ".shape[" not in var.name for size in tensor.sizes for var in size.vars)

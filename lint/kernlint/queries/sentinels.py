@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kernlint.queries.address import Plain
 from kernlint.queries.memo import per_launch
 from kernlint.symbolic.logic import Cond, comparisons, equal, less
 from kernlint.symbolic.rewrite import operations
-from kernlint.symbolic.terms import ZERO, Kind, Op, Term
+from kernlint.symbolic.terms import ZERO, Kind, Op, Term, Var
 from kernlint.trace import Launch
 
 
@@ -20,25 +20,45 @@ class Sentinel:
     holds: Cond
     #: False if the caller picks the value, which may then be a valid index.
     is_negative: bool
+    #: The host's flags under which the test is made.
+    flags: frozenset[Cond] = frozenset()
 
 
-def unguarded_sentinels(plain: Plain) -> Iterator[Sentinel]:
-    """The entries that the address is built from as they are, although they are tested elsewhere."""
+def unguarded_sentinels(plain: Plain) -> Iterator[tuple[Sentinel, bool]]:
+    """The entries that the address is built from as they are, although they are tested elsewhere.
+
+    With each comes whether the sentinel may never get here: only another mode tests for it, or the same row of another
+    table has been tested already.
+    """
     if not plain.offset.kinds & Kind.LOADED:
         return
     tested_here = set(operations(plain.guard))
-    for sentinel in _sentinels(plain.launch):
-        if any(atom in plain.offset.atoms and atom not in tested_here for atom in sentinel.entry.atoms):
-            yield sentinel
+    sentinels = _sentinels(plain.launch)
+    passed_rows = {_row(each) for each in sentinels if tested_here.issuperset(each.entry.atoms)}
+    for each in sentinels:
+        if any(atom in plain.offset.atoms and atom not in tested_here for atom in each.entry.atoms):
+            is_shown = each.is_negative and each.flags.issubset(plain.access.path.conjuncts)
+            yield each, not is_shown or _row(each) in passed_rows
+
+
+def _row(sentinel: Sentinel) -> frozenset[Var]:
+    return frozenset(var for var in sentinel.entry.vars if var.kinds & Kind.VARYING)
 
 
 @per_launch
 def _sentinels(launch: Launch) -> list[Sentinel]:
     body = launch.body
-    choices = (each.tile.args[0].cond for each in body.operations if each.tile.op == "where" and each.tile.args)
-    conds = [*(each.guard for each in body.accesses), *map(body.final, filter(None, choices))]
-    tests = dict.fromkeys(test for cond in conds if cond.kinds & Kind.LOADED for test in comparisons(cond))
-    return list(filter(None, map(_sentinel_in, tests)))
+    choices = [
+        each for each in body.operations if each.tile.op == "where" and each.tile.args and each.tile.args[0].cond
+    ]
+    conds = [(each.guard, each.path) for each in body.accesses]
+    conds += [(body.final(each.tile.args[0].cond), each.path) for each in choices]
+    tests: dict[Cond, frozenset[Cond]] = {}
+    for cond, path in conds:
+        for test in comparisons(cond) if cond.kinds & Kind.LOADED else ():
+            flags = frozenset(each for each in path.conjuncts if not each.kinds & (Kind.DEVICE | Kind.DATA))
+            tests[test] = tests.get(test, flags) & flags
+    return [replace(found, flags=flags) for test, flags in tests.items() if (found := _sentinel_in(test))]
 
 
 def _sentinel_in(test: Cond) -> Sentinel | None:

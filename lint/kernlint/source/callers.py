@@ -32,6 +32,12 @@ class Callers:
     unknown: bool = False
     #: Whether users may call it without going through the project's own callers.
     is_open: bool = False
+    #: Whether it is meant for them: an entry point, an exported function, or what calling a module runs.
+    is_offered: bool = False
+    #: A registered op with a private name. Few reach it through `torch.ops`, so its callers' guards count.
+    is_private_op: bool = False
+    #: A private function that nothing uses.
+    is_dead: bool = False
 
     def functions(self, wanted: Callable[[Chunk], bool] = lambda chunk: True) -> list[Definition]:
         found = {}
@@ -74,7 +80,7 @@ def _of_method(imports: Imports, chunk: Chunk, owner: Chunk) -> Callers:
         return _callers(imports, chunk, owner.name, ".apply")
     calling = [Reference(each, "") for each in owner.methods if f"self.{name}(" in each.code and each is not chunk]
     is_private = bool(calling) and name.startswith("_") and not name.endswith("__")
-    return Callers(calling, unknown=not is_private, is_open=not is_private)
+    return Callers(calling, unknown=not is_private, is_open=not is_private, is_offered=name in ("forward", "__call__"))
 
 
 def _callers(imports: Imports, chunk: Chunk, name: str, suffix: str) -> Callers:
@@ -105,10 +111,12 @@ def _callers(imports: Imports, chunk: Chunk, name: str, suffix: str) -> Callers:
     del callers.references[_MOST_CALLERS:]
     if registered and name.startswith("_") and not callers.references:  # Plumbing, called through `torch.ops`.
         registered, callers.unknown = False, True
+    callers.is_private_op = registered and name.startswith("_")
     is_public = not name.startswith("_") and (listed or not _INTERNAL.search(name))
     is_unused = not callers.references and not callers.unknown
     callers.is_entry = registered or (is_public and is_unused and (listed or not _is_left_out(imports, place)))
-    callers.is_open = callers.is_entry or (is_public and _is_exported(imports, place))
+    callers.is_dead = is_unused and not registered and not listed and name.startswith("_")
+    callers.is_open = callers.is_offered = callers.is_entry or (is_public and _is_exported(imports, place))
     callers.unknown |= callers.is_open and not callers.is_entry
     return callers
 
