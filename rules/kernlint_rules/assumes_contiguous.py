@@ -33,7 +33,8 @@ def assumes_contiguous(launch: Launch) -> Iterator[Finding]:
     when an output comes from `empty_like(x)` before `x` is made contiguous. It is a warning when a reshape is the only
     normalisation, when a sibling is checked and this tensor is not, or for a data parameter of an entry point at most
     two calls above the launch. An entry point is a registered op, unless it is private and never called by name, or a
-    public function that only tests, exports and op tables refer to.
+    public function that only tests, exports and op tables refer to. A reshape or a sibling counts only if the launcher
+    has no known callers, or they lead to a function that the project offers to its users.
 
     ## Example
     ```python

@@ -21,9 +21,9 @@ def offset_overflow(launch: Launch) -> Iterator[Finding]:
 
     32-bit offsets are also ordinary Triton, so the default asks for a sign that large tensors are meant: a cast to
     int64 after the product; an index known to have 32 bits, loaded from a table and multiplied by a stride; or a 64-bit
-    offset into another tensor of the same shape. No sign counts for a tensor of one number for each token and head,
-    and only the table for a product beside a 64-bit one in the same address. `--pedantic` reports every product that
-    reaches across a whole tensor.
+    offset into another tensor of the same shape. No sign counts for an index table, or for a tensor of one number for
+    each token and head or of one small state for each sequence. For a product beside a 64-bit one in the same address,
+    only the loaded index counts. `--pedantic` reports every product that reaches across a whole tensor.
 
     ## Example
     ```python

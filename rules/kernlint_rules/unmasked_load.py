@@ -36,8 +36,9 @@ def unmasked_load(launch: Launch) -> Iterator[Finding]:
     Indices that a clamp, a modulo, an assert or a heuristic keeps in range; buffers padded to whole blocks; tensor
     descriptors; an input that is merely shorter than the caller promised; indices loaded from memory, unless the kernel
     itself tests them for a negative sentinel. A bound that is loaded from memory, unless it is the length of one of
-    several packed sequences; a sentinel that the caller picks; and a partial block that a docstring or a yes-or-no
-    function in the launcher's file rules out show only under `--pedantic`.
+    several packed sequences, shows only under `--pedantic`. So does a sentinel that the caller picks or that only
+    another mode tests for, and a partial block that a docstring or a yes-or-no function in the launcher's file rules
+    out, or that is left by a loop over a `constexpr` size which no entry point passes in.
 
     ## Fix
     Unsafe. It adds the mask from names in scope, and a fill that suits a maximum, a minimum or a sum.

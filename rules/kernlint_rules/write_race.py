@@ -41,8 +41,9 @@ def write_race(launch: Launch) -> Iterator[Finding]:
 
     ## Not reported
     A coordinate that a branch, a mask or an early return pins, or whose extent is one; a writer that an atomic elects;
-    stores after a lock is taken; stores that a table of sentinels may switch off; kernels with no visible launch. Of
-    the addresses that collide only through an index table, `--pedantic` reports those that are added to.
+    stores after a lock is taken; stores that a table of sentinels may switch off; kernels with no visible launch; a
+    coordinate that a flag takes out of every address, as packed sequences do with the batch. Of the addresses that
+    collide only through an index table, `--pedantic` reports those that are added to.
     """
     races = [clash for clash in clashes(launch) if clash.is_race]
     unchecked = list(table_clashes(launch)) if launch.pedantic and not races else []

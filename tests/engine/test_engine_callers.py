@@ -65,3 +65,19 @@ def test_later_use_of_the_output_does_not_excuse_a_grid_that_rounds_down(tmp_pat
 def test_a_check_on_an_optional_tensor_does_not_rule_it_out(tmp_path):
     body = "assert wanted is None or wanted.shape[2] > 1; return wanted is None or _doubled(x, x.new_empty(x.shape))"
     assert rules_for(tmp_path, body, load="") == ["unmasked-load"]
+
+
+@pytest.mark.parametrize(("size", "is_default"), [("x.numel()", True), ("64 * (x.numel() // 64)", False)])
+def test_an_exported_launcher_is_left_to_pedantic_when_every_caller_prevents_the_fault(tmp_path, size, is_default):
+    body = f"n = {size}; return doubled(x.new_zeros(n), x.new_empty(n))"
+    source = LAUNCHER.format(body=body, **SOUND | {"load": ""}).replace("_doubled", "doubled")
+    exports = 'from .ops import double, doubled\n\n__all__ = ["double", "doubled"]\n'
+    project = write_project(tmp_path, {"pkg/ops.py": source, "pkg/__init__.py": exports})
+    found = [each.pedantic for each in findings_in(project, pedantic=True) if each.rule == "unmasked-load"]
+    assert found == [not is_default]
+
+
+def test_ranks_that_only_branches_state_do_not_make_a_caller_look_safe(tmp_path):
+    sizes = " and ".join(f"wanted.shape[{dim}] == x.shape[{dim}] + 7" for dim in range(4))
+    body = f"assert (flag() and x.ndim == 4 and {sizes}) or (x.ndim == 4 and wanted.ndim == 4 and {sizes})"
+    assert rules_for(tmp_path, f"{body}; return _doubled(x, x.new_empty(x.shape))", load="") == ["unmasked-load"]

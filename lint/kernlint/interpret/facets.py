@@ -35,6 +35,8 @@ T = TypeVar("T")
 MAX_RANK = 5
 #: Longer ranges run once, with a symbolic counter.
 MOST_UNROLLED = 40
+#: The facet of a value that `picking` made.
+PICKED = "is picked"
 
 
 def facet(value: Unknown, key: object, make: Callable[[], T]) -> T:
@@ -55,8 +57,10 @@ def boolean(cond: Cond, node: n.Node | None = None) -> Value:
 
 def unknown_number(value: Unknown, low: int = 1) -> Term:
     def make() -> Term:
-        if value.free:
-            return Var(value.name, Kind.INPUT, low=low, sources=frozenset([value.token])).term
+        if value.free or PICKED in value.facets:
+            var = Var(value.name, Kind.INPUT, low=low, sources=frozenset([value.token]))
+            var.is_picked = PICKED in value.facets
+            return var.term
         return Var(value.name, Kind.OPAQUE, low=low, sources=value.sources).term
 
     return facet(value, int, make)
@@ -148,7 +152,7 @@ def input_tensor(m: Machine, value: Unknown, like: Tensor | None = None) -> Tens
     if like:
         return laid_out(storage, like.rank, like.sizes, like.dtype, layout.term)
     rank = Var(f"{name}.ndim", Kind.CHOICE, low=1, extent=const(MAX_RANK + 1))
-    kind = Kind.SIZE if value.free or value.origin is Origin.HELD else Kind.OPAQUE
+    kind = Kind.SIZE if value.free or value.origin is Origin.HELD or PICKED in value.facets else Kind.OPAQUE
     sources = sources if kind == Kind.SIZE else value.sources
     m.run.ranks[rank] = tuple(Var(f"{name}.shape[{dim}]", kind, low=1, sources=sources) for dim in range(MAX_RANK))
     sizes = [size.term for size in m.run.ranks[rank]]

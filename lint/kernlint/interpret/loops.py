@@ -10,8 +10,9 @@ from math import inf
 
 from kernlint.interpret.assignment import assign
 from kernlint.interpret.coordinates import coordinate
-from kernlint.interpret.facets import as_cond, as_items, as_term, number
+from kernlint.interpret.facets import PICKED, as_cond, as_items, as_term, number
 from kernlint.interpret.machine import Device, Machine, State, Stop, sources_of
+from kernlint.interpret.picking import after_loop, is_picked
 from kernlint.interpret.tiles import as_tile, record
 from kernlint.interpret.values import MISSING, BlockPointer, Choice, Dict, List, Range, Value
 from kernlint.source import nodes as n
@@ -36,7 +37,10 @@ def run_for(m: Machine, node: n.For) -> None:
     is_search = any(isinstance(each, n.Return) for each in n.statements(node.body))
     if is_search and not sources_of([source]) and not (m.frame.function and m.frame.function.node in m.run.chain):
         return None  # A helper looks through a cache or a registry. Take it to find nothing.
-    return _on_host(m, node, m.opaque(node.target, source))
+    item = m.opaque(node.target, source)
+    if is_picked(source):
+        item.facets[PICKED] = True
+    return _on_host(m, node, item)
 
 
 def run_while(m: Machine, node: n.While) -> None:
@@ -100,12 +104,16 @@ def _on_host(m: Machine, node: n.For | n.While, item: Value) -> None:
         else:
             m.assume(as_cond(m, m.evaluate(node.test)))
 
+    starts = {name: names[name] for name in _assigned(m, node) if type(names.get(name)) in (int, Tile)}
     forget()
+    tops = {name: names[name] for name in starts}
     containers = [(each, len(each)) for each in names.values() if isinstance(each, List | Dict)]
     with suppress(Stop):
         _turn(m, node, begin, [])
     m.path = base
+    factors = {name: after_loop(top, names.get(name)) for name, top in tops.items()}
     forget()
+    names.update({name: number(as_term(m, starts[name]) * by) for name, by in factors.items() if by})
     for container, length in containers:
         container.exact &= len(container) == length
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from kernlint.symbolic.logic import Cond, equal
+from kernlint.symbolic.logic import FALSE, Cond, all_of, comparisons, equal
 from kernlint.symbolic.probe import probe
 from kernlint.symbolic.rewrite import Assuming, Rewrite, Substitution, pinned_choice, unmarked
 from kernlint.symbolic.solve import usual_values
@@ -58,10 +58,17 @@ def _fixed_ranks(path: Cond, ranks: Mapping[Var, tuple[Var, ...]]) -> dict[Var, 
     optional = sorted({var for fact in about for var in fact.vars if var.name.endswith(" is None")}, key=by_serial)
     model = _any_model([*about, *(equal(var.term, 0) for var in optional)]) if optional else {}
     model = model or _any_model(about) or _any_model([fact for fact in about if fact.kinds == Kind.CHOICE])
+    values = _with_ranks(ranks, model)
+    if Substitution(values)(all_of(about)) is FALSE:  # Guessing failed, so take each rank that some branch states.
+        stated = filter(None, (pinned_choice(test) for fact in about for test in comparisons(fact)))
+        values = _with_ranks(ranks, {**model, **{var: value.constant for var, value in stated}})
+    return values
+
+
+def _with_ranks(ranks: Mapping[Var, tuple[Var, ...]], model: Mapping[Atom, int]) -> dict[Var, Term]:
     values: dict[Var, Term] = {}
     for rank, sizes in ranks.items():
-        value = model.get(rank)
-        value = value or min(rank.hint or 1, len(sizes))
+        value = model.get(rank) or min(rank.hint or 1, len(sizes))
         values |= {rank: const(value), **dict.fromkeys(sizes[value:], ONE)}
     return values
 

@@ -12,6 +12,7 @@ from kernlint.interpret.merge import merge
 from kernlint.interpret.models.containers import put
 from kernlint.interpret.models.torch_queries import one_dimension
 from kernlint.interpret.models.triton_host import device_property, note_query
+from kernlint.interpret.picking import picked, sizes_in
 from kernlint.interpret.tensors import indexed, touch
 from kernlint.interpret.tiles import as_tile, expanded
 from kernlint.interpret.values import (
@@ -100,7 +101,8 @@ def _of_sequence(m: Machine, value: Value, key: Value, node: n.Subscript) -> Val
     ends = (key.start, key.stop, key.step) if type(key) is slice else (key,)
     numbers = [None if each is None else m.assuming(as_term(m, each)).value for each in ends]
     if items is None or any(known is None and each is not None for known, each in zip(numbers, ends, strict=True)):
-        return m.opaque(node, value, key)
+        sizes = sizes_in(items) if items and m.device is None else []
+        return picked(m, sizes, key, node) if sizes else m.opaque(node, value, key)
     if type(key) is slice:
         part = items[slice(*numbers)] if numbers[2] != 0 else []
         return "".join(part) if type(value) is str else List(part, m.path) if type(value) is List else tuple(part)

@@ -80,6 +80,8 @@ def _quotient_bounds(a: Term, b: Term) -> tuple[float, float]:
 def div(a: Term, b: Term) -> Term:
     if folded := _folded("div", a, b):
         return folded
+    if b.high < 0:
+        return -cdiv(a, -b)
     whole, rest = a.split(b)
     if rest is ZERO or _is_below(rest, b):
         return whole

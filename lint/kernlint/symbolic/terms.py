@@ -80,7 +80,7 @@ class Atom(Expr):
 class Var(Atom):
     """An unknown below `extent`, if that is given. An opaque one remembers the `sources` that it was computed from."""
 
-    __slots__ = ("extent", "hint", "is_block", "name", "sources")
+    __slots__ = ("extent", "hint", "is_block", "is_picked", "name", "sources")
 
     def __init__(
         self, name: str, kind: int, *, low: float = 0, extent: Term | None = None, sources: frozenset[Var] = _NO_VARS
@@ -92,6 +92,8 @@ class Var(Atom):
         self.hint: int | None = None
         #: Whether it is the extent of a tile, and so a power of two.
         self.is_block = False
+        #: Whether it is a size, or a product of sizes, along dimensions that the caller chooses.
+        self.is_picked = False
         self.term = Term.of_atom(self)
 
     def allow_zero(self) -> None:

@@ -12,6 +12,7 @@ from kernlint.interpret.machine import Machine
 from kernlint.interpret.models.builtins import concretely
 from kernlint.interpret.models.table import models
 from kernlint.interpret.operators import binary
+from kernlint.interpret.picking import product_of
 from kernlint.interpret.values import (
     Arguments,
     Builtin,
@@ -21,6 +22,7 @@ from kernlint.interpret.values import (
     Instance,
     List,
     Partial,
+    Unknown,
     Value,
     is_concrete,
 )
@@ -65,9 +67,17 @@ def _partial(m: Machine, c: Arguments) -> Value:
 @models("functools", "reduce")
 def _reduce(m: Machine, c: Arguments) -> Value:
     items = as_items(m, c.get(1))
+    if items is None and c.get(2, default=1) == 1 and _multiplies(m, c):
+        return product_of(m, c.get(1), c.node)
     if items is None or not (items := c.positional[2:] + items):
         return m.opaque(c.node, *c.values)
     return reduce(lambda a, b: m.call(c.get(0), Arguments(c.node, [a, b])), items)
+
+
+def _multiplies(m: Machine, c: Arguments) -> bool:
+    """Whether the function that `reduce` is given does, as two trial numbers show."""
+    product = m.call(c.get(0), Arguments(c.node, [3, 5])) if type(c.get(1)) is Unknown else None
+    return type(product) is int and product == 15
 
 
 @models("operator", "mul")
@@ -84,7 +94,7 @@ def _prod(m: Machine, c: Arguments) -> Value:
             return number(value.tensor.numel)
         items = as_items(m, value)
         if items is None:
-            return m.opaque(c.node, value)
+            return product_of(m, value, c.node)
         return reduce(lambda a, b: binary(m, "*", a, b, c.node), items, 1)
 
     return m.each(c.get(0), multiply)

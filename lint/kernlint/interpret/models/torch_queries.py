@@ -7,6 +7,7 @@ from collections.abc import Callable
 from kernlint.interpret.facets import boolean, dimension, dimensions, number, with_known_rank
 from kernlint.interpret.machine import Machine, Stop
 from kernlint.interpret.models.table import tensor_models
+from kernlint.interpret.picking import picked
 from kernlint.interpret.values import Arguments, Dict, DType, External, Instance, Value
 from kernlint.source.nodes import Node
 from kernlint.symbolic import dtypes
@@ -26,7 +27,7 @@ PROPERTIES: dict[str, Callable[[Machine, Tensor, Node], Value]] = {
 
 def one_dimension(m: Machine, tensor: Tensor, dim: Value, node: Node, *, stride: bool) -> Value:
     if type(dim) is not int:
-        return m.opaque(node, dim, tensor)
+        return m.opaque(node, dim, tensor) if stride else picked(m, tensor.sizes, dim, node)
     needed = dim + 1 if dim >= 0 else -dim
     if dim < 0 and tensor.rank.value is None:
         for var in tensor.rank.vars:

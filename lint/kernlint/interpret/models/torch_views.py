@@ -9,6 +9,7 @@ from itertools import pairwise
 from kernlint.interpret.facets import as_dtype, as_items, as_tensor, as_term, number, with_known_rank
 from kernlint.interpret.machine import Machine
 from kernlint.interpret.models.table import models, tensor_models
+from kernlint.interpret.picking import permuted
 from kernlint.interpret.tensors import (
     dense_like,
     indexed,
@@ -154,7 +155,7 @@ def _permute(m: Machine, tensor: Tensor, c: Arguments) -> Value:
         m.assume(equal(tensor.rank, len(order)))
         if found := _positions(m, tensor, *order):
             return view(found[0], "transpose", c.node, [_dims(found[0])[dim] for dim in found[1]])
-    return unread_tensor(m, c.node, dense=False)
+    return permuted(m, tensor, c.node)
 
 
 @tensor_models("unsqueeze")

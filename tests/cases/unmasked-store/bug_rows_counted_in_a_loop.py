@@ -1,0 +1,24 @@
+"""A loop multiplies up the sizes that the caller lists."""
+
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def row_peak_kernel(x_ptr, out_ptr, rows, width, ROWS: tl.constexpr, BLOCK: tl.constexpr):
+    row = tl.program_id(0) * ROWS + tl.arange(0, ROWS)
+    cols = tl.arange(0, BLOCK)[None, :]
+    x = tl.load(x_ptr + row[:, None] * width + cols, mask=(row[:, None] < rows) & (cols < width), other=float("-inf"))
+    tl.store(out_ptr + row, tl.max(x, axis=1))  # expect: unmasked-store
+
+
+def peak_over(x, dims):
+    x = x.contiguous()
+    shape, width = list(x.shape), 1
+    for dim in dims:
+        width *= shape[dim]
+    rows = x.numel() // width
+    out = x.new_empty(rows)
+    row_peak_kernel[(triton.cdiv(rows, 8),)](x, out, rows, width, 8, triton.next_power_of_2(width))
+    return out
