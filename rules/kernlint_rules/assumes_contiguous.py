@@ -62,9 +62,10 @@ def assumes_contiguous(launch: Launch) -> Iterator[Finding]:
 
     ## Not reported
     A tensor that the launcher, a decorator, a helper or every caller checks or makes contiguous. Only `--pedantic`
-    reports index tables, caches, scratch buffers, a module's weights, vectors beside a matrix (a bias, a scale), and
-    inputs that a docstring, a check that is off by default, or a yes-or-no function in the launcher's file requires to
-    be contiguous. List decorators and functions that kernlint cannot read in the configuration.
+    reports index tables, caches, scratch buffers, a module's weights, vectors beside a matrix (a bias, a scale), the
+    forward result that a backward op is handed, and inputs that a docstring, a check that is off by default, or a
+    yes-or-no function in the launcher's file requires to be contiguous. List decorators and functions that kernlint
+    cannot read in the configuration.
 
     ## Fix
     Unsafe. It adds `.contiguous()` to a tensor that is only read and none of whose strides are passed. A tensor that

@@ -56,7 +56,8 @@ def masked_lane_leak(launch: Launch) -> Iterator[Finding]:
 
     ## Not reported
     Lanes that `tl.where` cleans; padding on an axis that is not reduced; a forward scan; a maximum of values that
-    cannot be negative; a fill such as -1 that was chosen for the data.
+    cannot be negative; a fill such as -1 that was chosen for the data. Zeros under a maximum of what an earlier
+    launch left in the launcher's own buffer show only under `--pedantic`.
 
     ## Fix
     Unsafe. It sets the neutral fill on a load that goes straight into the reduction.

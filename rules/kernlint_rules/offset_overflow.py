@@ -4,6 +4,7 @@ from kernlint.finding import SAME_HERE, Edit, Finding, Fix
 from kernlint.queries.editing import language_name
 from kernlint.queries.examples import tensor_name, witness
 from kernlint.queries.graph import ancestors
+from kernlint.queries.memo import per_launch
 from kernlint.queries.overflow import Product, Sign, products, sign_of, wraps
 from kernlint.rule import replacing, rule, warning
 from kernlint.source import nodes as n
@@ -92,7 +93,7 @@ def offset_overflow(launch: Launch) -> Iterator[Finding]:
                 ],
                 witness=witness(launch, model, [first.term], outcome, kind="wrap", access=first.access),
                 help="widen a factor first: `tl.cast(factor, tl.int64)`",
-                fix=Fix(all(_feeds_only_pointers(launch, each.tile) for each, _, _ in found), tuple(edits))
+                fix=Fix(_held_in_variables(launch).isdisjoint(each.tile for each, _, _ in found), tuple(edits))
                 if edits
                 else None,
                 pedantic=sign is Sign.NONE,
@@ -109,7 +110,8 @@ def _widening(product: Tile) -> Edit | None:
     return replacing(node, f"{language}.cast({node.text}, {language}.int64)")
 
 
-def _feeds_only_pointers(launch: Launch, product: Tile) -> bool:
-    """A variable that holds the offset may also be carried round a loop, or go where only 32 bits are allowed."""
+@per_launch
+def _held_in_variables(launch: Launch) -> set[Tile]:
+    """A variable that holds an offset may also be carried round a loop, or go where only 32 bits are allowed."""
     held = {value for access in launch.body.accesses for value in access.scope.values() if type(value) is Tile}
-    return not any(product in ancestors(value) for value in held if value.base is None and value.term)
+    return set(ancestors(Tile("held", [value for value in held if value.base is None and value.term])))

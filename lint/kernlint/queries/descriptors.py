@@ -13,7 +13,7 @@ from kernlint.symbolic.dtypes import byte_size
 from kernlint.symbolic.logic import FALSE, Cond, all_of, any_of, equal, less
 from kernlint.symbolic.rewrite import unmarked
 from kernlint.symbolic.smt import NoModel
-from kernlint.symbolic.solve import Model, Question
+from kernlint.symbolic.solve import Model, Question, Solver
 from kernlint.symbolic.tensor import Origin
 from kernlint.symbolic.terms import ONE, Kind, Term, const
 from kernlint.trace import Descriptor, Launch
@@ -62,7 +62,9 @@ def _needs(descriptor: Descriptor) -> Iterator[tuple[str, str, Term, Cond]]:
 
 
 def _can_be_met(launch: Launch, descriptor: Descriptor, met: Cond) -> bool:
-    return launch.body.solver.find(Question(met, launch.body.final(descriptor.path))) is not NoModel.IMPOSSIBLE
+    """Only the conditions on its own variables are asked, since all of a launch's can take long to satisfy."""
+    known = [*launch.body.facts, *launch.body.final(descriptor.path).conjuncts]
+    return Solver(each for each in known if each.vars <= met.vars).find(Question(met)) is not NoModel.IMPOSSIBLE
 
 
 def flaws(launch: Launch) -> Iterator[Flaw]:

@@ -19,6 +19,8 @@ from kernlint.symbolic.terms import ZERO
 from kernlint.trace import Access, Launch
 
 _BACKWARD = re.compile("bwd|backward")
+#: What a backward op calls the result of its forward op.
+_RESULT = re.compile("o|y|out|output|result")
 _NOT_DATA = re.compile(
     r"cache|buf|scratch|workspace|pool|state|table|seed|(?<![a-z])(ids?|idx|ind(ex|ices)|lens?)(?![a-z])", re.IGNORECASE
 )
@@ -96,7 +98,8 @@ def _evidence(launch: Launch, name: str, tensor: Tensor) -> Evidence | None:
         return found
     is_near_entry = context.from_entry and len(context.chain) <= ENTRY_DEPTH + 1
     if _is_argument(tensor) and is_near_entry and _is_open_data(launch, name, tensor) and not _is_vector(own, name):
-        return _assumption(launch) if tensor.step and tensor.step.kind == "like" else Evidence.ENTRY
+        is_own_result = _BACKWARD.search(context.chain[-1].name) and _RESULT.fullmatch(source.storage.name)
+        return _assumption(launch) if is_own_result or (tensor.step and tensor.step.kind == "like") else Evidence.ENTRY
     return _assumption(launch)
 
 

@@ -13,6 +13,7 @@ from kernlint.queries.padding import Fill, Filler, Pad, pads
 from kernlint.symbolic.dtypes import BOOL, FLOAT8, is_float
 from kernlint.symbolic.logic import less
 from kernlint.symbolic.solve import Model
+from kernlint.symbolic.tensor import Origin
 from kernlint.symbolic.tile import Tile
 from kernlint.trace import Launch, Operation
 
@@ -62,7 +63,7 @@ def _leaks_into(launch: Launch, operation: Operation, stored: set[Tile]) -> Iter
         for pad in (pad for each, position in side for pad in pads(launch, each, position)):
             filler = Filler(launch, pad)
             fills = [filler.of(each, position) for each, position in side]
-            verdict = _in_a_dot(fills) if tile.op == "dot" else _in_a_reduction(tile, fills[0], pad, stored)
+            verdict = _in_a_dot(fills) if tile.op == "dot" else _in_a_reduction(launch, tile, fills[0], pad, stored)
             if verdict and (launch.pedantic or not verdict[1]):
                 guard = operation.path & verdict[0].when & conventions(launch, pad.cond)
                 ragged = frozenset(free_sizes(pad.size))
@@ -81,7 +82,9 @@ def _in_a_dot(fills: list[Fill | None]) -> tuple[Fill, bool] | None:
     return (doubtful[0], True) if doubtful else None
 
 
-def _in_a_reduction(tile: Tile, fill: Fill | None, pad: Pad, stored: set[Tile]) -> tuple[Fill, bool] | None:
+def _in_a_reduction(
+    launch: Launch, tile: Tile, fill: Fill | None, pad: Pad, stored: set[Tile]
+) -> tuple[Fill, bool] | None:
     if fill is None or not fill.padded:
         return None
     if fill.value == NEUTRAL[tile.op]:
@@ -97,7 +100,13 @@ def _in_a_reduction(tile: Tile, fill: Fill | None, pad: Pad, stored: set[Tile]) 
         each.op == "-" and tile in ancestors(each.args[1], lambda t: t.op in ("view", "max", "cast")) for each in stored
     )
     is_integer = pad.load.term is not None and tile.args[0].term is not None
-    return fill, is_subtracted or is_integer
+    return fill, is_subtracted or is_integer or (tile.op == "max" and _is_from_an_earlier_launch(launch, pad.load))
+
+
+def _is_from_an_earlier_launch(launch: Launch, load: Tile) -> bool:
+    """Whether it reads a buffer that the launcher made, whose values may be known to have no sign."""
+    sources = (each.tensor.storage for each in launch.body.accesses if each.result is load)
+    return any(each.origin is Origin.FRESH and each.launches > 1 for each in sources)
 
 
 def _of_integers(tile: Tile, fill: Fill, pad: Pad, stored: set[Tile]) -> tuple[Fill, bool] | None:

@@ -103,9 +103,12 @@ def table_clashes(launch: Launch) -> Iterator[Clash]:
 
 def _is_for_another_mode(plain: Plain, coordinate: Var) -> bool:
     """Whether a flag takes the coordinate out of every address, as packed sequences do with the batch of one."""
-    offsets = [each.offset for each in plain.launch.body.accesses if coordinate in each.offset.vars]
-    live = (each for each in plain.launch.body.accesses if plain.narrow(each.path) is not FALSE)
-    return bool(offsets) and not any(coordinate in plain.narrow(each.offset).vars for each in live)
+    accesses = plain.launch.body.accesses
+    if not any(coordinate in each.offset.vars for each in accesses):  # The host may have set that flag already.
+        places = {(each.argument.name, each.offset) for each in accesses if each.offset.kinds & Kind.LOADED}
+        return " // " in coordinate.name and any((table, offset + 1) in places for table, offset in places)
+    live = (each for each in accesses if plain.narrow(each.path) is not FALSE)
+    return not any(coordinate in plain.narrow(each.offset).vars for each in live)
 
 
 def _is_stray_quotient(launch: Launch, coordinate: Var) -> bool:

@@ -1,6 +1,5 @@
 """A loop assigns the mask the value that it already had."""
 
-import torch
 import triton
 import triton.language as tl
 

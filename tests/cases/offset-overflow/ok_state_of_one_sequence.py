@@ -1,6 +1,5 @@
 """The number of a sequence, times the size of its state, stays far below 2^31."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """Only one mode tests the slot for a sentinel, so the other may never get one."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """`-(n // -block)` rounds up like `cdiv`."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """A loop multiplies up the sizes that the caller lists."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """Whichever dimension the caller picks, its size has been checked."""
 
-import torch
 import triton
 import triton.language as tl
 

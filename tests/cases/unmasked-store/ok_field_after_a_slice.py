@@ -1,6 +1,5 @@
 """The kernel is meant to write the field that follows the slice, in the same record."""
 
-import torch
 import triton
 import triton.language as tl
 

@@ -1,6 +1,5 @@
 """Packed sequences come as a batch of one, so that mode leaves the batch out of every address."""
 
-import torch
 import triton
 import triton.language as tl
 
