@@ -2,62 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from kernlint.finding import MASKED_HERE, SAME_HERE, SEVERITIES, Finding, Span
+from kernlint.collector import Findings
+from kernlint.finding import MASKED_HERE, SAME_HERE, Finding, Span
 from kernlint.interpret.interpreter import Interpreter
 from kernlint.interpret.machine import Run
 from kernlint.interpret.runs import run_chain
-from kernlint.options import Options
 from kernlint.rule import Need, Rule
 from kernlint.source import nodes as n
 from kernlint.source.callers import Callers, callers_of, may_hold_evidence
-from kernlint.source.chunk import Chunk, chunk_of
-from kernlint.source.project import Project
-from kernlint.source.reach import CALLER_DEPTH, ENTRY_DEPTH, HELPER_DEPTH, is_anchor
+from kernlint.source.chunk import Chunk
+from kernlint.source.reach import CALLER_DEPTH, ENTRY_DEPTH
 from kernlint.source.sites import Definition
 from kernlint.symbolic.terms import Kind
 from kernlint.trace import Context, Launch
 
 #: How many chains of callers one launcher is run from. Past that, callers count as unknown.
 MOST_CHAINS = 24
-
-
-class Findings:
-    """Collects findings, each once, with every route that leads to it."""
-
-    def __init__(self, project: Project, options: Options) -> None:
-        self.project, self.options = project, options
-        self._found: dict[tuple[str, Span], Finding] = {}
-
-    def check(self, rule: Rule, launch: Launch) -> list[Finding]:
-        launch.pedantic = rule.name in self.options.pedantic
-        return [each for each in rule.check(launch) if launch.pedantic or not each.pedantic]
-
-    def add(self, rule: Rule, launch: Launch, findings: Sequence[Finding]) -> None:
-        for each in findings:
-            self._keep(replace(each, rule=rule.name, kernel=launch.kernel.name, route=self._route(rule, launch)))
-
-    def add_plain(self, rule: Rule, findings: Iterable[Finding]) -> None:
-        for each in findings:
-            self._keep(replace(each, rule=rule.name))
-
-    def all(self) -> list[Finding]:
-        return sorted(self._found.values(), key=lambda each: (each.span, each.rule))
-
-    def _keep(self, new: Finding) -> None:
-        old = self._found.get((new.rule, new.span), new)
-        best = min(old, new, key=lambda each: (each.pedantic, SEVERITIES.index(each.severity)))
-        routes = {span for each in (old, new) if each.pedantic == best.pedantic for span in each.route}
-        self._found[new.rule, new.span] = replace(best, route=tuple(sorted(routes)))
-
-    def _route(self, rule: Rule, launch: Launch) -> tuple[Span, ...]:
-        if rule.subject == "kernel":
-            return ()
-        helpers = [each for each in launch.route if not is_anchor(self.project, chunk_of(each).path)]
-        called = [each for each, depth in launch.body.functions.items() if depth <= HELPER_DEPTH]
-        return tuple(chunk_of(each).span for each in (*launch.context.chain, launch.kernel, *helpers, *called))
+#: After this many chains, a finding that one of them has confirmed is not asked about again.
+THOROUGH_CHAINS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +33,8 @@ class _Open:
     need: Need
     #: The places of what was found. A caller can only confirm these.
     places: frozenset[Span] | None
+    #: Where each finding is, as seen from here.
+    found: tuple[Span, ...] = ()
 
     def is_about(self, launch: Launch) -> bool:
         return (self.launch.node, self.launch.kernel) == (launch.node, launch.kernel)
@@ -139,12 +105,17 @@ class Climb:
         can_climb = len(chain) <= CALLER_DEPTH and self.chains < MOST_CHAINS
         every = any(each.need == "guarantees" for each in pending)
 
-        def is_wanted(chunk: Chunk) -> bool:
-            return can_climb and (every or may_hold_evidence(self.imports, chunk, ENTRY_DEPTH - len(chain)))
+        def is_promising(chunk: Chunk) -> bool:
+            return may_hold_evidence(self.imports, chunk, chain[-1].chunk, ENTRY_DEPTH - len(chain))
 
-        functions = [each for each in callers.functions(is_wanted) if each not in chain]
+        wanted = callers.functions(lambda chunk: can_climb and (every or is_promising(chunk)))
+        functions = [each for each in wanted if each not in chain]
         functions = [each for each in functions if not self._callers([each]).is_dead] or functions
-        above = [self._climb([*chain, caller], pending, run) for caller in functions]
+        above = []
+        for caller in functions:
+            asked = [each for each in pending if self.chains < THOROUGH_CHAINS or not self._stands(each)]
+            is_useful = any(each.need == "guarantees" for each in asked) or (asked and is_promising(caller.chunk))
+            above.append(self._climb([*chain, caller], asked, run) if is_useful else None)
         is_followed = all(above) and (bool(above) or not every)
         if is_followed and every and (callers.is_private_op or not callers.is_entry):
             step.above = list(filter(None, above))
@@ -152,6 +123,10 @@ class Climb:
             for each in pending:
                 self._settle(each, callers, len(chain), step)
         return step
+
+    def _stands(self, item: _Open) -> bool:
+        """Whether all that it found is reported already, so that more callers could only add routes to it."""
+        return bool(item.found) and all(self.findings.is_default(item.rule, span) for span in item.found)
 
     def _ask(self, item: _Open, chain: list[Definition], run: Run) -> _Open | None:
         """What is left for the callers to decide."""
@@ -164,16 +139,18 @@ class Climb:
             return _Open(rule, launch, item.need if item.need == "guarantees" else need, None) if need else None
         if found or (item.places and launch.body.solver.gave_up):
             places = item.places or frozenset(span for finding in found for span in finding.spans)
-            return _Open(rule, launch, "guarantees", places)
+            return _Open(rule, launch, "guarantees", places, tuple(each.span for each in found))
         return None
 
     def _climb(self, chain: list[Definition], pending: list[_Open], below: Run) -> _Step | None:
         """Looks again from one more caller. None if the interpreter did not get from there to the launcher."""
         self.chains += 1
         sites = [site for site in self.sites if any(each.launch.node is site for each in pending)]
-        # What the run from one call below needed, this one is likely to need too.
+        # What a run from one call below or through this same call needed, this one is likely to need too.
         run = below
-        for reads_all in (True,) if below.reads_all and any(each.places for each in pending) else (False, True):
+        needed = (Climb._climb, chain[-1].node, chain[-2].node)
+        is_likely = below.reads_all or needed in self.machine.memo
+        for reads_all in (True,) if is_likely and any(each.places for each in pending) else (False, True):
             run = run_chain(self.machine, chain, sites, self.own, reads_all=reads_all, likeliest_rank=run.rank)
             if chain[-2].node not in run.entered or (not run.launches and run.wrong_rank):
                 return None
@@ -181,6 +158,7 @@ class Climb:
             unread = [each.launch for each in work if each.places and _is_blurred(each.launch)]
             if not unread:
                 break
+            self.machine.memo[needed] = True
         step = self._visit(chain, run, work)
         # A caller that the interpreter or the solver could make nothing of has guaranteed nothing.
         return None if unread or any(each.places and each.launch.body.solver.gave_up for each in work) else step

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from kernlint.climb import Climb, Findings
+from kernlint.climb import Climb
+from kernlint.collector import Findings
 from kernlint.interpret import runs
 from kernlint.interpret.interpreter import Interpreter
 from kernlint.interpret.machine import OutOfSteps, Run

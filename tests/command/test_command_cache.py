@@ -27,9 +27,9 @@ def tasks(monkeypatch):
     """The name of each file that is handed to a worker, and whether it is for a review."""
     seen, run_tasks = [], pool.run_tasks
 
-    def recording(work, todo, jobs):
+    def recording(work, todo, *rest):
         seen.extend((task.path.name, task.options is not None) for task in todo)
-        return run_tasks(work, todo, jobs)
+        return run_tasks(work, todo, *rest)
 
     monkeypatch.setattr(pool, "run_tasks", recording)
     return seen

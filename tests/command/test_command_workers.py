@@ -13,7 +13,7 @@ from command_harness import COMMAND
 from command_programs import BROKEN, CLEAN, UNMASKED
 
 from kernlint import review
-from kernlint.run import pool
+from kernlint.run import pool, tasks
 
 
 def segfault():
@@ -54,6 +54,18 @@ def test_a_crash_costs_one_file_and_is_not_cached(sandbox, monkeypatch, jobs, cr
     assert complaint.startswith("kernlint: error: b.py: internal error: ")
     assert cause in complaint
     assert len(sandbox.found()) == 3
+
+
+@forked
+def test_a_crash_among_files_that_are_parsed_together_costs_one_of_them(sandbox, monkeypatch):
+    sandbox.write_all(dict.fromkeys(["a.py", "b.py", "c.py"], BROKEN))
+    syntax_error = tasks.syntax_error
+    monkeypatch.setattr(
+        tasks, "syntax_error", lambda path, data: segfault() if path.name == "b.py" else syntax_error(path, data)
+    )
+    run = sandbox.run("--jobs", "1", "--output-format", "concise")
+    assert (run.status, [line[:4] for line in run.out.splitlines()]) == (2, ["a.py", "c.py"])
+    assert run.err.startswith("kernlint: error: b.py: internal error: ")
 
 
 @forked

@@ -55,8 +55,14 @@ _NO_SIZE = "the tensor's size is the caller's promise"
 
 @per_launch
 def verdicts(launch: Launch) -> list[tuple[Access, Verdict]]:
+    """A caller can only confirm an overrun, so from there the accesses that had none are not checked again."""
     asked: dict[object, Model | NoModel] = {}
-    return [(plain.access, _Check(plain, asked).verdict()) for plain in plain_accesses(launch)]
+    own = verdicts(launch.own) if launch.own else []
+    suspect = {access.node for access, verdict in own if isinstance(verdict, Overrun)}
+    return [
+        (plain.access, None if launch.own and plain.access.node not in suspect else _Check(plain, asked).verdict())
+        for plain in plain_accesses(launch)
+    ]
 
 
 class _Check:

@@ -1,4 +1,4 @@
-"""Worker processes that take one task at a time, so that a crash costs exactly the task that caused it.
+"""Worker processes that lose no more to a crash than the task that caused it.
 
 `concurrent.futures` will not do: one dead worker breaks its whole pool, and it cannot say which task was to blame.
 """
@@ -28,18 +28,21 @@ MOST_OBJECTS = 2_000_000
 
 
 def run_tasks(
-    work: Callable[[Task], Answer], tasks: Sequence[Task], jobs: int
+    work: Callable[[Task], Answer], tasks: Sequence[Task], jobs: int, batches: Iterable[range]
 ) -> Generator[tuple[Task, Answer | Crash], None, None]:
-    """Yields answers as they come. Close the iterator to stop the workers early."""
-    lanes = [deque(range(len(tasks))), *(deque[int]() for _ in range(jobs - 1))]
-    busy: dict[Any, tuple[_Worker, int, int]] = {}
+    """Yields answers as they come. Close the iterator to stop the workers early.
+
+    Each batch numbers tasks that go to a worker together. If the worker dies, they are tried again one by one.
+    """
+    lanes = [deque(batches), *(deque[range]() for _ in range(jobs - 1))]
+    busy: dict[Any, tuple[_Worker, int, range]] = {}
     workers: list[_Worker] = []
 
     def assign(worker: _Worker, lane: int) -> None:
-        number = _next_in(lanes, lane)
-        busy[worker.pipe] = (worker, lane, number)
+        batch = _next_in(lanes, lane)
+        busy[worker.pipe] = (worker, lane, batch)
         with contextlib.suppress(OSError):  # a worker that has died shows as such when it is waited for
-            worker.pipe.send(number)
+            worker.pipe.send(batch)
 
     try:
         while any(lanes) or busy:
@@ -48,24 +51,27 @@ def run_tasks(
                     workers.append(_Worker(work, tasks, MOST_OBJECTS // jobs, list(busy)))
                 assign(workers[-1], min(set(range(jobs)) - {lane for _, lane, _ in busy.values()}))
             for pipe in wait(list(busy)):
-                worker, lane, number = busy.pop(pipe)
+                worker, lane, batch = busy.pop(pipe)
                 try:
-                    answer, is_spent = worker.pipe.recv()
+                    answers, is_spent = worker.pipe.recv()
                 except (EOFError, OSError):
-                    answer, is_spent = worker.post_mortem(), True
+                    answers, is_spent = [worker.post_mortem()], True
+                if len(answers) < len(batch):
+                    lanes[lane] += (range(number, number + 1) for number in batch)
+                    answers = []
                 # A crash may have left the worker's shared state half built, so it gets no further task.
-                if any(lanes) and not is_spent and not isinstance(answer, Crash):
+                if any(lanes) and not is_spent and not any(isinstance(each, Crash) for each in answers):
                     assign(worker, lane)
                 else:
                     worker.stop()
                     workers.remove(worker)
-                yield tasks[number], answer
+                yield from ((tasks[number], answer) for number, answer in zip(batch, answers, strict=False))
     finally:
         for worker in workers:
             worker.stop()
 
 
-def _next_in(lanes: list[deque[int]], lane: int) -> int:
+def _next_in(lanes: list[deque[range]], lane: int) -> range:
     """Neighbouring tasks read the same files, so a worker keeps to one run of them, then takes half of another's."""
     own = lanes[lane]
     if not own:
@@ -112,15 +118,18 @@ def _serve(
         other.close()
     with contextlib.suppress(EOFError, OSError):
         while True:
-            task = tasks[pipe.recv()]
-            try:
-                answer = work(task)
-            except BaseException as error:  # a panic in the parser's Rust is no `Exception`
-                answer = Crash.of(error)
-            pipe.send((answer, FORKS and gc.get_count()[0] > share))
+            answers = [_attempt(work, tasks[number]) for number in pipe.recv()]
+            pipe.send((answers, FORKS and gc.get_count()[0] > share))
             if not FORKS:
                 gc.collect()
                 gc.freeze()  # What outlives a task is the project's parsed source, which need not be searched again.
+
+
+def _attempt(work: Callable[[Any], object], task: object) -> object:
+    try:
+        return work(task)
+    except BaseException as error:  # a panic in the parser's Rust is no `Exception`
+        return Crash.of(error)
 
 
 # From 3.11, Python keeps frames in blocks of 16 KiB, which it maps and unmaps each time that a recursion crosses the

@@ -6,6 +6,7 @@ import contextlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
+from itertools import pairwise, starmap
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from kernlint.source.tree import project_root
 #: Given the number of tasks, opens a display and returns the function that counts one as done.
 Progress = Callable[[int], contextlib.AbstractContextManager[Callable[[], None]]]
 
-#: About how many files are parsed in the time that it takes to start a worker.
+#: About how many files are parsed in the time that it takes to start a worker. So many go to one together.
 _PARSES_PER_WORKER = 16
 
 
@@ -106,7 +107,9 @@ class Runner:
             for root, count in Counter(task.root for task in tasks if task.options).items():
                 plans[root].snapshot.prepare(count)
         work = Work({root: plan.snapshot.project for root, plan in plans.items()})
-        with self._progress(len(tasks)) as advance, contextlib.closing(run_tasks(work, tasks, jobs)) as answers:
+        starts = [*range(reviews), *range(reviews, len(tasks), _PARSES_PER_WORKER), len(tasks)]
+        running = run_tasks(work, tasks, jobs, starmap(range, pairwise(starts)))
+        with self._progress(len(tasks)) as advance, contextlib.closing(running) as answers:
             for task, answer in answers:
                 plan = plans[task.root]
                 if isinstance(answer, Crash):

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from kernlint.source import nodes as n
 from kernlint.source.chunk import Chunk
 from kernlint.source.imports import Imports, Place
+from kernlint.source.lines import logical_lines
 from kernlint.source.references import Reference, has_unresolved_mention, is_test, references_to
 from kernlint.source.sites import Definition, definitions
 
@@ -132,13 +133,24 @@ def _is_op_table(chunk: Chunk, spelling: str, name: str) -> bool:
     return any(row.lower() in name.lower() for row in rows)
 
 
-def may_hold_evidence(imports: Imports, chunk: Chunk, depth: int) -> bool:
+def may_hold_evidence(imports: Imports, chunk: Chunk, callee: Chunk, depth: int) -> bool:
     """Whether a caller, or one up to `depth` calls above it, is an entry point or a `backward`, or makes a view."""
-    if chunk.kind != "def" or chunk.name == "backward" or _MAKES_VIEW.search(chunk.code):
+    if chunk.kind != "def" or chunk.name == "backward" or _MAKES_VIEW.search(_up_to_last_call(chunk, callee)):
         return True
+    if depth < 0:
+        return False
     callers = callers_of_chunk(imports, chunk)
-    above = (may_hold_evidence(imports, each.chunk, depth - 1) for each in callers.references if depth > 0)
+    above = (may_hold_evidence(imports, each.chunk, chunk, depth - 1) for each in callers.references if depth > 0)
     return callers.is_entry or any(above)
+
+
+def _up_to_last_call(chunk: Chunk, callee: Chunk) -> str:
+    """The code through the last logical line that names the callee, or all of it if that goes by another name."""
+    at = chunk.code.rfind(f"{callee.name}(")
+    if at < 0 or callee.owner:
+        return chunk.code
+    lines, row = chunk.code.split("\n"), chunk.code.count("\n", 0, at)
+    return "\n".join(lines[: next((start for start in logical_lines(lines) if start > row), None)])
 
 
 def _is_exported(imports: Imports, place: Place) -> bool:

@@ -1,0 +1,53 @@
+"""Gathers the findings of one review."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from kernlint.finding import SEVERITIES, Finding, Span
+from kernlint.options import Options
+from kernlint.rule import Rule
+from kernlint.source.chunk import chunk_of
+from kernlint.source.project import Project
+from kernlint.source.reach import HELPER_DEPTH, is_anchor
+from kernlint.trace import Launch
+
+
+class Findings:
+    """Collects findings, each once, with every route that leads to it."""
+
+    def __init__(self, project: Project, options: Options) -> None:
+        self.project, self.options = project, options
+        self._found: dict[tuple[str, Span], Finding] = {}
+
+    def check(self, rule: Rule, launch: Launch) -> list[Finding]:
+        launch.pedantic = rule.name in self.options.pedantic
+        return [each for each in rule.check(launch) if launch.pedantic or not each.pedantic]
+
+    def add(self, rule: Rule, launch: Launch, findings: Sequence[Finding]) -> None:
+        for each in findings:
+            self._keep(replace(each, rule=rule.name, kernel=launch.kernel.name, route=self._route(rule, launch)))
+
+    def add_plain(self, rule: Rule, findings: Iterable[Finding]) -> None:
+        for each in findings:
+            self._keep(replace(each, rule=rule.name))
+
+    def is_default(self, rule: Rule, span: Span) -> bool:
+        return (rule.name, span) in self._found and not self._found[rule.name, span].pedantic
+
+    def all(self) -> list[Finding]:
+        return sorted(self._found.values(), key=lambda each: (each.span, each.rule))
+
+    def _keep(self, new: Finding) -> None:
+        old = self._found.get((new.rule, new.span), new)
+        best = min(old, new, key=lambda each: (each.pedantic, SEVERITIES.index(each.severity)))
+        routes = {span for each in (old, new) if each.pedantic == best.pedantic for span in each.route}
+        self._found[new.rule, new.span] = replace(best, route=tuple(sorted(routes)))
+
+    def _route(self, rule: Rule, launch: Launch) -> tuple[Span, ...]:
+        if rule.subject == "kernel":
+            return ()
+        helpers = [each for each in launch.route if not is_anchor(self.project, chunk_of(each).path)]
+        called = [each for each, depth in launch.body.functions.items() if depth <= HELPER_DEPTH]
+        return tuple(chunk_of(each).span for each in (*launch.context.chain, launch.kernel, *helpers, *called))
