@@ -34,7 +34,8 @@ def assumes_contiguous(launch: Launch) -> Iterator[Finding]:
     normalisation, when a sibling is checked and this tensor is not, or for a data parameter of an entry point at most
     two calls above the launch. An entry point is a registered op, unless it is private and never called by name, or a
     public function that only tests, exports and op tables refer to. A reshape or a sibling counts only if the launcher
-    has no known callers, or they lead to a function that the project offers to its users.
+    has no known callers, they lead to a function that the project offers to its users, or it asks `is_contiguous()` of
+    the tensor and goes on either way.
 
     ## Example
     ```python

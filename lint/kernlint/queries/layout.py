@@ -120,7 +120,7 @@ def misread(plain: Plain, layouts: tuple[Layout, ...] = _ORDER) -> Misread | Non
         if not _treats_as_dense(plain, dense):
             return None
         options = [usual]
-    elif isinstance(solver.find(Question(usual, plain.guard, frozenset(variables), thorough=False)), Model):
+    elif _arrives(plain, Layout.CONTIGUOUS) or (_arrives(plain, Layout.STEPPED) and _arrives(plain, Layout.EXPANDED)):
         options = [all_of(equal(var.term, each) for var in variables) for each in layouts if _can_show(plain, each)]
     for option in options if variables or tensor.layout is None else ():
         narrow = Assuming([option])
@@ -130,6 +130,15 @@ def misread(plain: Plain, layouts: tuple[Layout, ...] = _ORDER) -> Misread | Non
             if isinstance(answer, Model):
                 return Misread(plain.access, answer, computed, meant)
     return None
+
+
+def _arrives(plain: Plain, layout: Layout) -> bool:
+    """Whether an input of this layout gets to the access. A path for one kind of strided input knows its strides."""
+    variables = sorted(layout_variables(plain.access.tensor), key=by_serial)
+    question = Question(
+        all_of(equal(var.term, layout) for var in variables), plain.guard, frozenset(variables), thorough=False
+    )
+    return isinstance(plain.launch.body.solver.find(question), Model)
 
 
 def _can_show(plain: Plain, layout: Layout) -> bool:

@@ -12,6 +12,7 @@ from kernlint.queries.address import Plain, plain_accesses, stride_marks
 from kernlint.queries.contracts import asks_for_contiguity
 from kernlint.queries.layout import Misread, is_strided_by_construction, may_be_strided, metadata, misread, suspects
 from kernlint.queries.scale import reaches
+from kernlint.source.chunk import chunk_of
 from kernlint.source.reach import ENTRY_DEPTH
 from kernlint.symbolic.layouts import Layout
 from kernlint.symbolic.tensor import Origin, Tensor
@@ -116,14 +117,21 @@ def _in_launcher(launch: Launch, name: str, tensor: Tensor) -> Evidence | None:
         return None
     if tensor.step and tensor.step.kind == "like":
         return Evidence.EARLY_LIKE if _is_made_contiguous(own, name) else None
-    if context.is_last and len(context.chain) > 1 and not context.from_users:
+    is_expected = any(_is_asked_about(launch, each) for each in may_be_strided(own, name))
+    if context.is_last and len(context.chain) > 1 and not context.from_users and not is_expected:
         return None  # The trail is lost inside the project, whose own code mostly passes what it has just computed.
     if any(each.step and each.step.kind == "reshape" for each in may_be_strided(own, name)):
         # With the outer strides passed it takes a gap between neighbours, which a model's own code hardly makes.
         needs_gap = all(stride_marks(each.offset) for each in suspects(own)[name])
-        is_unlikely = needs_gap and not _may_be_entered(launch)
+        is_unlikely = needs_gap and not _may_be_entered(launch) and not is_expected
         return None if is_unlikely or _is_vector(own, name) else Evidence.RESHAPED
     return Evidence.SIBLING if _has_guarded_sibling(own, name) and not _is_vector(own, name) else None
+
+
+def _is_asked_about(launch: Launch, tensor: Tensor) -> bool:
+    """Whether the launcher asks if the tensor is contiguous. If it then goes on either way, it expects both."""
+    launcher, name = launch.context.chain[0], _source(tensor).storage.name
+    return re.search(rf"(?<![\w.]){re.escape(name)}\.is_contiguous\(", chunk_of(launcher).code) is not None
 
 
 def _assumption(launch: Launch) -> Evidence | None:
