@@ -18,8 +18,9 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 import kernlint
 import kernlint_rules
@@ -40,6 +41,16 @@ for source in sources:
     libcst.parse_module(source)
 print(time.process_time() - start)
 """
+#: Prints the CPU time of checking the current folder, once all that the check needs has been imported.
+CHECK = """
+import os, kernlint.cli, kernlint.cli.check, kernlint.run.tasks
+kernlint.run.tasks.load_engine(100)
+start = sum(os.times()[:4])
+kernlint.cli.main(["check", "--no-cache", "--jobs", "1", "--output-file", "findings.txt"])
+print(sum(os.times()[:4]) - start)
+"""
+#: Cold runs behind the mean.
+ROUNDS = 3
 #: Runs behind each median. The rows about one file take this many files from around the median size.
 REPEATS = 7
 #: The cache does not trust the status of a file that is younger than two seconds.
@@ -110,10 +121,15 @@ def tree_rows(source: Path, scratch: Path, options: Sequence[str]) -> Iterator[R
     def floor() -> float:
         return float(subprocess.check_output([sys.executable, "-c", PARSE, *kernels]))
 
-    # A shared machine's speed drifts over a minute, so the floor is taken on both sides.
-    before, cold, after = floor(), measure(check, tree, watch_memory=True), floor()
-    yield Row(f"Whole tree, cold, CPU ({cold.wall:.1f} s wall)", cold.cpu, (before + after) / 2, 5)
-    yield Row("Peak memory, all processes", cold.peak_bytes / GIGABYTE, 1, 1, "GB")
+    # A shared machine's speed drifts over a minute, so the floor is taken on both sides of each run.
+    floors, colds = [floor()], []
+    for _ in range(ROUNDS):
+        shutil.rmtree(tree / ".kernlint_cache", ignore_errors=True)
+        colds.append(measure(check, tree, watch_memory=True))
+        floors.append(floor())
+    wall, cpu = mean(each.wall for each in colds), mean(each.cpu for each in colds)
+    yield Row(f"Whole tree, cold, CPU ({wall:.1f} s wall)", cpu, mean(floors), 5)
+    yield Row("Peak memory, all processes", max(each.peak_bytes for each in colds) / GIGABYTE, 1, 1, "GB")
 
     pairs = [(measure(check, tree).wall, measure(RUFF, tree).wall) for _ in range(REPEATS)]
     yield Row("Whole tree, warm", median(own for own, _ in pairs), median(ruff for _, ruff in pairs), 1)
@@ -140,21 +156,21 @@ def nearest_the_median(by_size: Sequence[Path], fits: Callable[[Path], bool]) ->
 
 
 def scaling_rows(scratch: Path) -> Iterator[Row]:
-    """Net of a run on the smallest program, because start-up would flatter every ratio."""
+    """Without start-up, which would flatter every ratio."""
 
     def cpu(files: dict[str, str]) -> float:
         folder = Path(tempfile.mkdtemp(dir=scratch))
         for name, text in {"pyproject.toml": "", **files}.items():
             (folder / name).write_text(text)
-        return min(measure([*KERNLINT, "--no-cache", "--jobs", "1"], folder).cpu for _ in range(3))
+        run = partial(subprocess.check_output, [sys.executable, "-c", CHECK], cwd=folder, stderr=subprocess.DEVNULL)
+        return median(float(run()) for _ in range(REPEATS))
 
-    start_up = cpu(many_files(1))
     for name, generate, size in (
         ("files", many_files, 50),
         ("kernel length", long_kernel, 400),
         ("branches", many_branches, 400),
     ):
-        small, large = (cpu(generate(1 + count)) - start_up for count in (size, 10 * size))
+        small, large = (cpu(generate(count)) for count in (size, 10 * size))
         yield Row(f"Ten times the {name} ({size} to {10 * size}), CPU", large, small, 12)
 
 
