@@ -72,7 +72,10 @@ class Climb:
     def __init__(self, machine: Interpreter, rules: list[Rule], sites: list[n.Call], findings: Findings) -> None:
         self.machine, self.rules, self.sites, self.findings = machine, rules, sites, findings
         self.imports = machine.imports
-        self.chains = self.own = 0
+        #: How many chains of callers have been run.
+        self.chains = 0
+        #: How many functions of a chain it takes to make the launch at all.
+        self.own = 0
 
     def start(self, chain: list[Definition], run: Run) -> None:
         self.own = len(chain)
@@ -95,6 +98,7 @@ class Climb:
         return callers_of(self.imports, chain[-1])
 
     def _visit(self, chain: list[Definition], run: Run, work: list[_Open]) -> _Step:
+        """Asks from the chain's last function, then from its callers, and reports if the chain may end there."""
         step = _Step(work)
         pending = [still for each in work if (still := self._ask(each, chain, run))]
         if not pending:
@@ -103,26 +107,34 @@ class Climb:
         if callers.is_private_op:
             pending = [replace(each, need="guarantees") for each in pending]
         can_climb = len(chain) <= CALLER_DEPTH and self.chains < MOST_CHAINS
-        every = any(each.need == "guarantees" for each in pending)
+        above = self._climb_each(callers, chain, pending, run) if can_climb else []
+        needs_all = _needs_all_callers(pending)
+        is_followed = can_climb and (all(above) if above else not needs_all)
+        if is_followed and needs_all and (callers.is_private_op or not callers.is_entry):
+            step.above = list(filter(None, above))
+        may_end_here = callers.is_entry or callers.unknown or not callers.references
+        if may_end_here or not is_followed:
+            for each in pending:
+                self._settle(each, callers, len(chain), step)
+        return step
+
+    def _climb_each(
+        self, callers: Callers, chain: list[Definition], pending: list[_Open], run: Run
+    ) -> list[_Step | None]:
+        """The step into each caller that may have a say, or None where it was not taken or broke off."""
 
         def is_promising(chunk: Chunk) -> bool:
             return may_hold_evidence(self.imports, chunk, chain[-1].chunk, ENTRY_DEPTH - len(chain))
 
-        wanted = callers.functions(lambda chunk: can_climb and (every or is_promising(chunk)))
+        wanted = callers.functions() if _needs_all_callers(pending) else callers.functions(is_promising)
         functions = [each for each in wanted if each not in chain]
-        functions = [each for each in functions if not self._callers([each]).is_dead] or functions
-        above = []
-        for caller in functions:
+        live = [each for each in functions if not self._callers([each]).is_dead]
+        steps = []
+        for caller in live or functions:
             asked = [each for each in pending if self.chains < THOROUGH_CHAINS or not self._stands(each)]
-            is_useful = any(each.need == "guarantees" for each in asked) or (asked and is_promising(caller.chunk))
-            above.append(self._climb([*chain, caller], asked, run) if is_useful else None)
-        is_followed = all(above) and (bool(above) or not every)
-        if is_followed and every and (callers.is_private_op or not callers.is_entry):
-            step.above = list(filter(None, above))
-        if callers.is_entry or callers.unknown or not callers.references or not can_climb or not is_followed:
-            for each in pending:
-                self._settle(each, callers, len(chain), step)
-        return step
+            is_useful = _needs_all_callers(asked) or (asked and is_promising(caller.chunk))
+            steps.append(self._climb([*chain, caller], asked, run) if is_useful else None)
+        return steps
 
     def _stands(self, item: _Open) -> bool:
         """Whether all that it found is reported already, so that more callers could only add routes to it."""
@@ -146,8 +158,8 @@ class Climb:
         """Looks again from one more caller. None if the interpreter did not get from there to the launcher."""
         self.chains += 1
         sites = [site for site in self.sites if any(each.launch.node is site for each in pending)]
-        # What a run from one call below or through this same call needed, this one is likely to need too.
         run = below
+        # What a run from one call below or through this same call needed, this one is likely to need too.
         needed = (Climb._climb, chain[-1].node, chain[-2].node)
         is_likely = below.reads_all or needed in self.machine.memo
         for reads_all in (True,) if is_likely and any(each.places for each in pending) else (False, True):
@@ -168,6 +180,7 @@ class Climb:
         return [each for each in found if item.places is None or not item.places.isdisjoint(_occurrences(each))]
 
     def _settle(self, item: _Open, callers: Callers, depth: int, step: _Step) -> None:
+        """Reports what is found where a chain ends, as pedantic if the callers leave it in doubt."""
         launch = item.launch
         launch.context = replace(
             launch.context, from_entry=callers.is_entry, from_users=callers.is_offered, is_last=True
@@ -181,6 +194,10 @@ class Climb:
             is_doubtful = is_doubtful or step.is_prevented(item, each)
             if launch.pedantic or not is_doubtful:
                 self.findings.add(item.rule, launch, [replace(each, pedantic=is_doubtful)])
+
+
+def _needs_all_callers(work: list[_Open]) -> bool:
+    return any(each.need == "guarantees" for each in work)
 
 
 def _stands_alone(finding: Finding) -> bool:

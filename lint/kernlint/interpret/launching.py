@@ -60,31 +60,8 @@ def _describe(m: Machine, kernel: Kernel, grid: Value, grid_node: n.Node, c: Arg
     mismatches = list(_mismatches(kernel, c, given, site))
     given |= {name: Argument(name, c.nodes.get(name), value) for name, value in c.keywords.items()}
     values = Dict({name: each.value for name, each in given.items()}, m.path)
-    unread = kernel.wrapped or c.open_keywords or c.blind_from is not None
-    unread |= any(type(layer) is Tuner and layer.configs is None for layer in kernel.layers)
-    supplied = kernel.supplied
-
-    def may_be_supplied(parameter: n.Parameter) -> bool:
-        """Decorators supply block sizes and flags, not pointers and sizes."""
-        is_meta = parameter.annotation is not None or (parameter.name.isupper() and len(parameter.name) > 1)
-        return c.open_keywords or c.blind_from is not None or (unread and is_meta)
-
-    for parameter in node.parameters:
-        if (
-            parameter.name not in values
-            and parameter.name not in supplied
-            and not parameter.default
-            and not may_be_supplied(parameter)
-        ):
-            mismatches.append(Mismatch("missing", parameter.name, site))
-        absent = values.get(parameter.name, MISSING)
-        if absent is MISSING or (type(absent) is Choice and absent.otherwise is MISSING):
-            tuned = unread and any(type(layer) is Tuner and layer.configs is None for layer in kernel.layers)
-            if parameter.default and not tuned and not c.open_keywords and c.blind_from is None:
-                default = at_top_level(m, kernel.function.scope.child(), partial(m.evaluate, parameter.default))
-            else:
-                default = _unread_parameter(m, parameter.name, [] if tuned else list(values.values()))
-            values[parameter.name] = present(m, absent, default)
+    mismatches += [Mismatch("missing", name, site) for name in _missing(kernel, c, values)]
+    _add_defaults(m, kernel, c, values)
     if mismatches and m.run.assumed_rank and any(isinstance(each, n.Starred) for each in site.args):
         m.run.wrong_rank = True  # The assumed rank shifted the arguments.
         return None
@@ -116,6 +93,40 @@ def _describe(m: Machine, kernel: Kernel, grid: Value, grid_node: n.Node, c: Arg
         any(frame.jumps for frame in m.frames),
         neighbours=m.imports.project.source(chunk_of(site).path).chunks,
     )
+
+
+def _missing(kernel: Kernel, c: Arguments, values: Dict) -> list[str]:
+    """The parameters that nothing gives a value."""
+    if c.open_keywords or c.blind_from is not None:
+        return []
+    supplied, is_unread = kernel.supplied, kernel.wrapped or _has_unread_configs(kernel)
+    return [
+        each.name
+        for each in kernel.function.node.parameters
+        if not (each.name in values or each.name in supplied or each.default or (is_unread and _is_meta(each)))
+    ]
+
+
+def _is_meta(parameter: n.Parameter) -> bool:
+    """Decorators supply block sizes and flags, not pointers and sizes."""
+    return parameter.annotation is not None or (parameter.name.isupper() and len(parameter.name) > 1)
+
+
+def _has_unread_configs(kernel: Kernel) -> bool:
+    return any(type(layer) is Tuner and layer.configs is None for layer in kernel.layers)
+
+
+def _add_defaults(m: Machine, kernel: Kernel, c: Arguments, values: Dict) -> None:
+    """Gives each parameter that may be left out its default, or an unknown value if something unread may set it."""
+    tuned = _has_unread_configs(kernel)
+    for parameter in kernel.function.node.parameters:
+        given = values.get(parameter.name, MISSING)
+        if given is MISSING or (type(given) is Choice and given.otherwise is MISSING):
+            if parameter.default and not tuned and not c.open_keywords and c.blind_from is None:
+                default = at_top_level(m, kernel.function.scope.child(), partial(m.evaluate, parameter.default))
+            else:
+                default = _unread_parameter(m, parameter.name, [] if tuned else list(values.values()))
+            values[parameter.name] = present(m, given, default)
 
 
 def _unread_parameter(m: Machine, name: str, inputs: list[Value]) -> Unknown:
@@ -190,9 +201,9 @@ def _extents(m: Machine, grid: Value, values: Dict, site: n.Node) -> tuple[Term,
 
 def _tensors(m: Machine, value: Value) -> Iterator[tuple[Cond, Tensor]]:
     for outer, each in alternatives(value):
-        for inner, tensor in alternatives(
-            None if "counted" in getattr(each, "facets", ()) and not each.tensor else as_tensor(m, each)
-        ):
+        if "counted" in getattr(each, "facets", ()) and not each.tensor:
+            continue
+        for inner, tensor in alternatives(as_tensor(m, each)):
             if type(tensor) is Tensor:
                 yield outer & inner, tensor
 

@@ -99,7 +99,7 @@ class _Check:
         bounded = [each for each in bounded_indices(self.plain) if self.decided.isdisjoint(_moving(each.index))]
         for each in bounded:
             yield from self._past_limit(each)
-        varying = {var for var in self.offset.vars if var.kinds == Kind.LANE}
+        varying = _lanes(self.offset)
         covered = self.decided.union(*(index.vars for index, _ in upper_bounds(self.plain.mask)))
         if self.offset.kinds & Kind.DATA:
             self.doubt = self.doubt or NoModel.DATA.value
@@ -107,9 +107,9 @@ class _Check:
             self.doubt = self.doubt or _NO_SIZE
 
     def _is_foreign(self, mark: Op) -> bool:
-        return self.usual(as_contiguous(mark.payload[0].mapped(self.launch.body.settle))(mark.args[0])) not in map(
-            self.usual, self.tensor.strides
-        )
+        source = mark.payload[0].mapped(self.launch.body.settle)
+        stride = self.usual(as_contiguous(source)(mark.args[0]))
+        return stride not in map(self.usual, self.tensor.strides)
 
     def _is_inside(self, index: Index) -> bool:
         size = self.tensor.sizes[index.dim]
@@ -128,7 +128,7 @@ class _Check:
         return known and not self.offset.kinds & Kind.DATA and self.plain.prover.nonnegative(last - self.offset)
 
     def _ask(self, goal: Cond, size: Term, extra: Cond = TRUE, *, data: bool = False) -> Model | None:
-        lanes = {var for var in goal.vars if var.kinds == Kind.LANE}
+        lanes = _lanes(goal)
         if any(op.name == "loaded" and not lanes.isdisjoint(op.vars) for op in operations(self.plain.mask)):
             self.doubt = NoModel.DATA.value  # The fill of a masked load may switch those lanes off.
             return None
@@ -164,10 +164,9 @@ class _Check:
             if index.low < 0 and shifts_alone and not nested and not self.plain.prover.nonnegative(index):
                 roomy = all_of(less(ZERO + 1, var.term) for var in free_sizes(index))
                 if model := self._ask(less(index, ZERO) & less(flat, ZERO), index, roomy):
+                    # A test of data may keep the first indices out.
                     tests = (op for op in operations(self.plain.guard) if op.kinds & Kind.DATA)
-                    is_tested = any(
-                        not op.vars.isdisjoint(varying.vars) for op in tests
-                    )  # Data may keep the first out.
+                    is_tested = any(not op.vars.isdisjoint(varying.vars) for op in tests)
                     yield Overrun(self.access, index, None, model, assumed=is_tested)
 
     def _at_a_sentinel(self) -> Iterator[Overrun]:
@@ -206,19 +205,23 @@ class _Check:
             goal &= less(self.usual(last_offset(self.tensor)), self.offset)
         self.decided |= index.term.vars if is_related else set()
         sibling = self._sibling(index.term, size)
-        bounds = free_sizes(*self._own_bounds(index.term)) - sizes
-        # A mask against another size is a slip if that size belongs to another index, and a sibling has the right one.
-        others = {var for var in self.offset.vars if var.kinds & Kind.VARYING} | set(self.launch.body.programs.values())
-        others = self.launch.body.sources(others) - _moving(index.term)
-        elsewhere = free_sizes(
-            *(var for var in others if var.kinds & Kind.VARYING and var not in self.launch.body.definitions)
-        )
-        is_slip = sibling is not None and bounds <= elsewhere and all(var.kinds == Kind.SIZE for var in bounds)
-        is_promise = not is_slip if bounds else not sibling and self._is_ranged_by_others(index.term, sizes)
+        is_promise = self._is_promise(index.term, sizes, sibling)
         if is_promise and not is_pedantic(self.launch):
             self.doubt = _NO_SIZE
         elif model := self._ask(goal, size):
             yield Overrun(self.access, index.term, size, model, dim, sibling, assumed=is_promise or not is_related)
+
+    def _is_promise(self, index: Term, sizes: set[Var], sibling: Access | None) -> bool:
+        """Whether the index is bounded by other sizes than the tensor's, which callers may keep equal to those."""
+        bounds = free_sizes(*self._own_bounds(index)) - sizes
+        if not bounds:
+            return not sibling and self._is_ranged_by_others(index, sizes)
+        # A mask against another size is a slip if that size belongs to another index, and a sibling has the right one.
+        body = self.launch.body
+        others = body.sources(_moving(self.offset) | set(body.programs.values())) - _moving(index)
+        elsewhere = free_sizes(*(var for var in others if var.kinds & Kind.VARYING and var not in body.definitions))
+        is_slip = sibling is not None and bounds <= elsewhere and all(var.kinds == Kind.SIZE for var in bounds)
+        return not is_slip
 
     def _is_ranged_by_others(self, index: Term, sizes: set[Var]) -> bool:
         """Whether some part of the index runs over a size that the tensor's has nothing to do with."""
@@ -227,7 +230,7 @@ class _Check:
 
     def _own_bounds(self, index: Term) -> list[Term]:
         """The sizes that the access's own guard compares this index with."""
-        moving = {var for var in index.vars if var.kinds & Kind.VARYING}
+        moving = _moving(index)
         mentioning = [each for each in self.plain.guard.conjuncts if not moving.isdisjoint(each.vars)]
         return [var.term for each in mentioning for var in each.vars if var.kinds & (Kind.SIZE | Kind.INPUT)]
 
@@ -246,9 +249,9 @@ class _Check:
         if index.kinds & Kind.DATA or (assumed and not is_pedantic(self.launch)):
             return
         if prover.below(index, size):
-            self.decided |= {var for var in index.vars if var.kinds == Kind.LANE}
+            self.decided |= _lanes(index)
             return
-        lanes = {var for var in index.vars if var.kinds == Kind.LANE}
+        lanes = _lanes(index)
         for own, other in upper_bounds(self.plain.guard, loaded=True):
             if own is index and other is size + 1 and rounding_of(index, size):
                 continue  # The range stops short of that last index whenever nothing is rounded, so it is not meant.
@@ -293,3 +296,7 @@ def is_pedantic(launch: Launch) -> bool:
 
 def _moving(term: Term | Cond) -> set[Var]:
     return {var for var in term.vars if var.kinds & Kind.VARYING}
+
+
+def _lanes(term: Term | Cond) -> set[Var]:
+    return {var for var in term.vars if var.kinds == Kind.LANE}

@@ -50,6 +50,17 @@ class Callers:
         return list(found.values())
 
 
+@dataclass(slots=True)
+class _Uses:
+    """What the rest of the project, tests aside, does with a name."""
+
+    calls: list[Reference] = field(default_factory=list)
+    #: Whether it is registered as an op, listed in a table of ops, or used in a way that cannot be followed.
+    registered: bool = False
+    listed: bool = False
+    unknown: bool = False
+
+
 def is_autograd(definition: Definition) -> bool:
     bases = definition.owner.bases if definition.owner else ()
     return definition.node.name in ("forward", "backward") and any(n.dotted(b).endswith("Function") for b in bases)
@@ -85,29 +96,15 @@ def _of_method(imports: Imports, chunk: Chunk, owner: Chunk) -> Callers:
 
 
 def _callers(imports: Imports, chunk: Chunk, name: str, suffix: str) -> Callers:
+    """For the top-level name that `chunk` defines. A call of it is spelled with `suffix` after the name."""
     place = Place(chunk.path, name)
     above, is_function, _ = chunk.code.partition(f"def {name}(")
     decorators = _DECORATOR.findall(above.rpartition("def ")[2]) if is_function else []
     registered = any(map(_REGISTERS.search, decorators))
-    callers = Callers(unknown=not registered and any("regist" in each for each in decorators))
-    listed = False
-    for reference in references_to(imports, place):
-        other = reference.chunk
-        is_own = (other.owner or other) is (chunk.owner or chunk) and bool(other.kind)
-        if is_own or is_test(imports.project, other):
-            continue
-        code = re.sub(rf"\b(?:def|class)\s+{name}\b|\bimport\s*(?:\([^)]*\)|.*)", "", other.code)
-        uses = re.findall(rf"(?<![\w.]){re.escape(reference.spelling)}\b({re.escape(suffix)}\s*\(|\s*=(?!=)|\.)?", code)
-        if any(use.endswith("(") for use in uses):
-            callers.references.append(reference)
-            callers.unknown |= other.kind != "def" and "def " not in code
-        if "" in uses or (suffix and code.count(reference.spelling + suffix) > sum(use.endswith("(") for use in uses)):
-            if _registers(other, reference.spelling):
-                registered = True
-            elif _is_op_table(other, reference.spelling, name):
-                listed = True
-            else:
-                callers.unknown = True
+    uses = _uses(imports, chunk, name, suffix)
+    is_handed_on = not registered and any("regist" in each for each in decorators)
+    callers = Callers(uses.calls, unknown=uses.unknown or is_handed_on)
+    registered, listed = registered or uses.registered, uses.listed
     callers.unknown |= len(callers.references) > _MOST_CALLERS or has_unresolved_mention(imports, place)
     del callers.references[_MOST_CALLERS:]
     if registered and name.startswith("_") and not callers.references:  # Plumbing, called through `torch.ops`.
@@ -120,6 +117,30 @@ def _callers(imports: Imports, chunk: Chunk, name: str, suffix: str) -> Callers:
     callers.is_open = callers.is_offered = callers.is_entry or (is_public and _is_exported(imports, place))
     callers.unknown |= callers.is_open and not callers.is_entry
     return callers
+
+
+def _uses(imports: Imports, chunk: Chunk, name: str, suffix: str) -> _Uses:
+    found = _Uses()
+    for reference in references_to(imports, Place(chunk.path, name)):
+        other, spelling = reference.chunk, reference.spelling
+        is_own = (other.owner or other) is (chunk.owner or chunk) and bool(other.kind)
+        if is_own or is_test(imports.project, other):
+            continue
+        code = re.sub(rf"\b(?:def|class)\s+{name}\b|\bimport\s*(?:\([^)]*\)|.*)", "", other.code)
+        # What follows each mention: a call, an assignment, an attribute, or none of these for a use as a value.
+        tails = re.findall(rf"(?<![\w.]){re.escape(spelling)}\b({re.escape(suffix)}\s*\(|\s*=(?!=)|\.)?", code)
+        calls = sum(tail.endswith("(") for tail in tails)
+        if calls:
+            found.calls.append(reference)
+            found.unknown |= other.kind != "def" and "def " not in code
+        if "" in tails or (suffix and code.count(spelling + suffix) > calls):
+            if _registers(other, spelling):
+                found.registered = True
+            elif _is_op_table(other, spelling, name):
+                found.listed = True
+            else:
+                found.unknown = True
+    return found
 
 
 def _registers(chunk: Chunk, spelling: str) -> bool:
