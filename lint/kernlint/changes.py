@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 
-from kernlint.finding import SEVERITIES, Finding, Span
+from kernlint.finding import Finding, Span, rank
 from kernlint.git import Base
 from kernlint.linter import Linter
 from kernlint.run.result import Result
@@ -40,10 +40,11 @@ class Changes:
         untouched = {place.path for place in places if place}
         # With the same files as now, the cache answers for every anchor that read no changed file.
         known = self._ranks_at_base(files | untouched) if untouched else {}
+        # A finding that the change made more serious is new too.
         result.findings = [
             finding
             for finding, place in zip(result.findings, places, strict=True)
-            if (place, finding.rule) not in known or _rank(finding) < known[place, finding.rule]
+            if (place, finding.rule) not in known or rank(finding) < known[place, finding.rule]
         ]
         return result
 
@@ -62,12 +63,7 @@ class Changes:
 
     def _ranks_at_base(self, files: Set[Path]) -> dict[tuple[Span | None, str], tuple[bool, int]]:
         findings = self._linter.lint(files, self._old_data).findings
-        return {(finding.span, finding.rule): _rank(finding) for finding in sorted(findings, key=_rank, reverse=True)}
-
-
-def _rank(finding: Finding) -> tuple[bool, int]:
-    """Lower is more serious. A finding that the change made more serious is new too."""
-    return finding.pedantic, SEVERITIES.index(finding.severity)
+        return {(finding.span, finding.rule): rank(finding) for finding in sorted(findings, key=rank, reverse=True)}
 
 
 def _line_map(old: Sequence[str], new: Sequence[str]) -> dict[int, int]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from kernlint.finding import SEVERITIES, Finding, Span
+from kernlint.finding import Finding, Span, rank
 from kernlint.options import Options
 from kernlint.rule import Rule
 from kernlint.source.chunk import chunk_of
@@ -41,7 +41,7 @@ class Findings:
 
     def _keep(self, new: Finding) -> None:
         old = self._found.get((new.rule, new.span), new)
-        best = min(old, new, key=lambda each: (each.pedantic, SEVERITIES.index(each.severity)))
+        best = min(old, new, key=rank)
         routes = {span for each in (old, new) if each.pedantic == best.pedantic for span in each.route}
         self._found[new.rule, new.span] = replace(best, route=tuple(sorted(routes)))
 

@@ -86,3 +86,8 @@ class Finding:
     def files(self) -> frozenset[Path]:
         """Checking any of these files reports the finding."""
         return frozenset(span.path for span in (*self.spans, *self.route))
+
+
+def rank(finding: Finding) -> tuple[bool, int]:
+    """Lower is more serious: any default finding before any pedantic one, and then by severity."""
+    return finding.pedantic, SEVERITIES.index(finding.severity)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kernlint.catalog import RUN_RULES, UNUSED_IGNORE
 from kernlint.config import Configuration
-from kernlint.finding import SEVERITIES, Finding, Span
+from kernlint.finding import Finding, Span, rank
 from kernlint.run.result import SUPPRESSED, Result
 from kernlint.run.runner import Runner
 from kernlint.suppression import Suppression, Suppressions, unused_ignore
@@ -65,7 +65,7 @@ def merge(findings: Iterable[Finding]) -> list[Finding]:
         groups.setdefault((finding.span, finding.rule), []).append(finding)
     merged = [
         replace(
-            min(group, key=lambda finding: (finding.pedantic, SEVERITIES.index(finding.severity))),
+            min(group, key=rank),
             route=tuple(dict.fromkeys(span for finding in group for span in finding.route)),
         )
         for group in groups.values()

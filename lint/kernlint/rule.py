@@ -15,6 +15,7 @@ from kernlint.trace import Launch
 
 #: Why a rule wants a launch's callers: to clear it, which takes all of them, or to find evidence against it.
 Need = Literal["guarantees", "evidence"]
+Subject = Literal["launch", "kernel", "device query"]
 Check = Callable[[Any], Iterable[Finding]]
 
 
@@ -25,7 +26,7 @@ class Rule:
     #: Markdown. The first line is the summary.
     page: str
     check: Check
-    subject: Literal["launch", "kernel", "device query"] = "launch"
+    subject: Subject = "launch"
     spelled: re.Pattern[str] | None = None
     wants_callers: Callable[[Launch], Need | None] | None = None
 
@@ -34,7 +35,7 @@ def rule(
     name: str,
     *,
     group: str,
-    subject: Literal["launch", "kernel", "device query"] = "launch",
+    subject: Subject = "launch",
     spelled: str | None = None,
     wants_callers: Callable[[Launch], Need | None] | None = None,
 ) -> Callable[[Check], Rule]:

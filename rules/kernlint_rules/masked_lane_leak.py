@@ -2,7 +2,7 @@ import math
 from collections.abc import Iterator
 
 from kernlint.finding import SAME_HERE, Finding, Fix
-from kernlint.queries.editing import with_keywords
+from kernlint.queries.editing import argument_of, with_keywords
 from kernlint.queries.examples import witness
 from kernlint.queries.graph import ancestors, plain
 from kernlint.queries.leaks import NEUTRAL, Leak, leaks
@@ -111,5 +111,5 @@ def _neutral_fill(leak: Leak) -> Fix | None:
     if load.args[0].op == "block" or (load.term and not math.isfinite(neutral) and load.args[2]):
         return None
     text = f"{neutral}" if math.isfinite(neutral) else f'float("{neutral}")'
-    old = next(iter([*load.node.args[2:3], *(each.value for each in load.node.keywords if each.name == "other")]), None)
+    old = argument_of(load.node, 2, "other")
     return Fix(False, (replacing(old, text) if old else with_keywords(load.node, {"other": text}),))

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from kernlint.finding import SAME_HERE, Edit, Finding, Fix
-from kernlint.queries.editing import operand, with_keywords
+from kernlint.queries.editing import argument_of, operand, with_keywords
 from kernlint.queries.examples import tensor_name
 from kernlint.queries.masking import spellings
 from kernlint.queries.races import Clash, by_coordinate, clash_witness, clashes, coordinate_name, reads_back
@@ -78,7 +78,7 @@ def _guard(launch: Launch, clash: Clash) -> Edit | None:
     conditions = [store.guard, *(loop.counter.extent for loop in store.loops if loop.counter.extent)]
     if name is None or store.windows or any(clash.coordinate in each.vars for each in conditions):
         return None
-    mask = next((each.value for each in call.keywords if each.name == "mask"), call.args[2] if call.args[2:] else None)
+    mask = argument_of(call, 2, "mask")
     if mask is None:
         return with_keywords(call, {"mask": f"{name} == 0"})
     return replacing(mask, f"{operand(mask, '&')} & ({name} == 0)") if store.masked else None

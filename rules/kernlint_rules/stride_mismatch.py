@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from kernlint.finding import SAME_HERE, Finding
+from kernlint.finding import SAME_HERE, Finding, Witness
 from kernlint.queries.examples import computed_at, tensor_name, witness
 from kernlint.queries.layout_evidence import accepts_any_layout
 from kernlint.queries.races import coordinate_name
@@ -66,8 +66,7 @@ def stride_mismatch(launch: Launch) -> Iterator[Finding]:
 
 def _computed_stride(launch: Launch, steps: list[WrongStep]) -> Finding:
     first, access = steps[0], steps[0].access
-    name, model = tensor_name(access.argument), first.model
-    outcome = f"the kernel steps by {model(first.used)} where `{name}` has a stride of {model(first.right)}"
+    name = tensor_name(access.argument)
     return error(
         access.node,
         f"the step of {coordinate_name(launch, first.coordinate)} through `{name}` {first.cause}",
@@ -76,7 +75,7 @@ def _computed_stride(launch: Launch, steps: list[WrongStep]) -> Finding:
             *((node, "the step is taken here") for each in steps for node in products(launch, each)),
             (launch.node and launch.node.func, "launched here"),
         ],
-        witness=witness(launch, model, [first.used, first.right], outcome, kind="stride", access=access),
+        witness=_witness(launch, first),
         help="compute it from the sizes of this tensor, or pass its strides",
     )
 
@@ -97,9 +96,6 @@ def _passed_strides(launch: Launch) -> Iterator[Finding]:
             )
         else:
             message = f"`{name}` is indexed with a stride of `{source}`, whose layout may differ"
-        outcome = (
-            f"the kernel steps by {first.model(first.used)} where `{name}` has a stride of {first.model(first.right)}"
-        )
         yield error(
             access.node,
             message,
@@ -113,7 +109,13 @@ def _passed_strides(launch: Launch) -> Iterator[Finding]:
                     for node in computed_at(given)
                 ),
             ],
-            witness=witness(launch, first.model, [first.used, first.right], outcome, kind="stride", access=access),
+            witness=_witness(launch, first),
             help="pass each tensor's own strides, in the order of the kernel's parameters",
             pedantic=assumed,
         )
+
+
+def _witness(launch: Launch, wrong: WrongStep | WrongStride) -> Witness:
+    model, name = wrong.model, tensor_name(wrong.access.argument)
+    outcome = f"the kernel steps by {model(wrong.used)} where `{name}` has a stride of {model(wrong.right)}"
+    return witness(launch, model, [wrong.used, wrong.right], outcome, kind="stride", access=wrong.access)

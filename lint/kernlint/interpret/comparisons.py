@@ -11,7 +11,6 @@ from kernlint.interpret.operators import binary, is_tensor
 from kernlint.interpret.tiles import as_tile, broadcast
 from kernlint.interpret.values import (
     CONCRETE_TYPES,
-    MISSING,
     Choice,
     Dict,
     Dims,
@@ -22,6 +21,7 @@ from kernlint.interpret.values import (
     Value,
     is_concrete,
     is_key,
+    presence,
 )
 from kernlint.source import nodes as n
 from kernlint.symbolic import dtypes
@@ -175,16 +175,12 @@ def _contains(m: Machine, container: Value, item: Value) -> Cond:
     if type(container) is str and type(item) is str:
         return truth(item in container)
     if type(container) is Dict:
-        options = [(_presence(value), key) for key, value in container.items()]
+        options = [(presence(value), key) for key, value in container.items()]
     elif type(container) is List:
-        options = [(_presence(each), each if _presence(each) is TRUE else each.then) for each in container]
+        options = [(presence(each), each if presence(each) is TRUE else each.then) for each in container]
     elif (items := as_items(m, container)) is not None:
         options = [(TRUE, each) for each in items]
     else:
         return m.flag("?", sources_of([item]))
     found = any_of(present & condition(m, "==", item, each) for present, each in options)
     return found if getattr(container, "exact", True) else found | m.flag("?", sources_of([item]))
-
-
-def _presence(value: Value) -> Cond:
-    return value.cond if type(value) is Choice and value.otherwise is MISSING else TRUE

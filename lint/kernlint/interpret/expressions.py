@@ -30,6 +30,7 @@ from kernlint.interpret.values import (
     Value,
     alternatives,
     is_key,
+    presence,
 )
 from kernlint.source import nodes as n
 from kernlint.symbolic.logic import TRUE, all_of, equal
@@ -137,7 +138,7 @@ def _comprehension(m: Machine, node: n.Comprehension) -> Value:
                 result.exact = False
                 items = [m.opaque(node, source)]
             for item in items:
-                there = item.cond if type(item) is Choice and item.otherwise is MISSING else TRUE
+                there = presence(item)
                 m.branch(when & there, partial(turn, clauses, item if there is TRUE else item.then), lambda: None)
 
     def turn(clauses: Sequence[n.Clause], item: Value) -> None:

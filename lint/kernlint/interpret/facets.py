@@ -20,6 +20,7 @@ from kernlint.interpret.values import (
     Unknown,
     Value,
     is_whole,
+    presence,
 )
 from kernlint.source import nodes as n
 from kernlint.symbolic import dtypes
@@ -123,7 +124,7 @@ def as_cond(m: Machine, value: Value) -> Cond:
         return unknown_flag(m, value, bool) & (~value.facets[None] if None in value.facets else TRUE)
     if kind is List or kind is Dict:
         items = value.values() if kind is Dict else value
-        present = any_of(item.cond if type(item) is Choice and item.otherwise is MISSING else TRUE for item in items)
+        present = any_of(map(presence, items))
         return present if value.exact else present | m.flag("?")
     if kind is External and value.name.startswith("triton.knobs."):
         return FALSE  # They stand for environment variables.

@@ -22,11 +22,12 @@ from kernlint.interpret.values import (
     Unknown,
     Value,
     alternatives,
+    presence,
 )
 from kernlint.source import nodes as n
 from kernlint.source.chunk import chunk_of
 from kernlint.symbolic.arithmetic import is_nonzero, ite, pick
-from kernlint.symbolic.logic import TRUE, Cond, all_of, equal
+from kernlint.symbolic.logic import Cond, all_of, equal
 from kernlint.symbolic.rewrite import unmarked
 from kernlint.symbolic.tensor import Origin, Tensor
 from kernlint.symbolic.terms import ONE, Kind, Term, Var, const
@@ -144,7 +145,7 @@ def _mismatches(kernel: Kernel, c: Arguments, positional: dict[str, Argument], s
     for name, when in c.repeated:
         yield Mismatch("repeated", name, c.nodes.get(name, site), when)
     for name, value in c.keywords.items():
-        when = value.cond if type(value) is Choice and value.otherwise is MISSING else TRUE
+        when = presence(value)
         if name in positional or (name in tuned and not kernel.wrapped):
             yield Mismatch("repeated", name, c.nodes.get(name, site), when)
         elif name not in names and name.isupper() and not kernel.wrapped:

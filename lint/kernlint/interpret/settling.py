@@ -79,7 +79,7 @@ def _solved(fact: Cond) -> tuple[Var, Term] | None:
         return None
     for var in sorted(fact.vars, key=by_serial, reverse=True):
         factor, rest = fact.term.split(var.term)
-        if var.kinds & (Kind.SIZE | Kind.INPUT) and factor.value in (1, -1) and var not in rest.vars and not var.extent:
+        if var.kinds & Kind.FREE and factor.value in (1, -1) and var not in rest.vars and not var.extent:
             value = rest * -factor
             if value.low >= var.low or (value.low >= 0 and value.vars):
                 return var, value

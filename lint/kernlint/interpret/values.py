@@ -43,6 +43,11 @@ def alternatives(value: Value, when: Cond = TRUE) -> Iterator[tuple[Cond, Value]
         yield when, value
 
 
+def presence(item: Value) -> Cond:
+    """When a list holds an item, or a dict an entry."""
+    return item.cond if type(item) is Choice and item.otherwise is MISSING else TRUE
+
+
 @dataclass(eq=False, slots=True)
 class Unknown:
     """A value of unknown type. It becomes a number, a flag or a tensor by being used as one."""

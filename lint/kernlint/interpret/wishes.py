@@ -18,7 +18,7 @@ _MOST_LANES = 2**20
 def wishes_of(body: Body) -> Iterator[Cond]:
     for extent, most in zip(body.grid or (), _MOST_PROGRAMS, strict=False):
         yield from (less(ZERO, extent), at_most(extent, const(most)))
-    for axes, path in dict.fromkeys((access.axes, _uniform(access.path)) for access in body.accesses):
+    for axes, path in dict.fromkeys((access.axes, _compiled(access.path)) for access in body.accesses):
         extents = [unmarked(axis.extent) for axis in axes if axis]
         legal = all_of(less(ZERO, extent) & is_power_of_two(extent) for extent in extents)
         yield ~path | (legal & at_most(product(extents), const(_MOST_LANES)))
@@ -35,9 +35,9 @@ def _about_data(body: Body, access: Access) -> Iterator[Cond]:
         yield unmarked(access.mask | equal(body.final(entry), other))
     for loop in access.loops:
         if (turns := loop.counter.extent) and turns.kinds & Kind.LOADED:
-            yield ~_uniform(access.path) | less(ZERO, unmarked(turns))
+            yield ~_compiled(access.path) | less(ZERO, unmarked(turns))
 
 
-def _uniform(path: Cond) -> Cond:
+def _compiled(path: Cond) -> Cond:
     """When the compiler gets to a place."""
-    return unmarked(all_of(each for each in path.conjuncts if not each.kinds & Kind.DEVICE))
+    return unmarked(all_of(path.uniform))

@@ -12,10 +12,8 @@ from kernlint.symbolic.logic import TRUE, Cond, all_of, equal
 from kernlint.symbolic.prove import Prover
 from kernlint.symbolic.rewrite import Assuming, Substitution, operations, unmarked
 from kernlint.symbolic.tensor import Tensor
-from kernlint.symbolic.terms import ONE, ZERO, Expr, Kind, Op, Term, Var, cone
+from kernlint.symbolic.terms import ONE, ZERO, Expr, Kind, Op, Term, Var, by_serial, cone
 from kernlint.trace import Access, Launch
-
-FREE = Kind.SIZE | Kind.INPUT
 
 
 def free_sizes(*exprs: Expr) -> set[Var]:
@@ -109,7 +107,7 @@ class Plain:
         if (access.offset.kinds | access.guard.kinds) & Kind.DATA:
             for cond in data_free_choices(access.offset, access.guard):
                 flags = flags if ~cond in (flags & access.path).conjuncts else flags & cond
-        uniform = [each for each in access.path.conjuncts if not each.kinds & Kind.DEVICE]
+        uniform = access.path.uniform
         self.narrow = Assuming([flags, *uniform])
         self.offset = self.narrow(access.offset)
         self.mask = self.narrow(access.mask)
@@ -139,9 +137,7 @@ def tile_extents(launch: Launch) -> set[Term]:
 
 def conventions(launch: Launch, *exprs: Expr) -> Cond:
     """That sizes divide wherever the code floors one by another, as with heads and groups. Blocks need not."""
-    extents = [
-        var.extent for var in sorted(cone(v for e in exprs for v in e.vars), key=lambda v: v.serial) if var.extent
-    ]
+    extents = [var.extent for var in sorted(cone(v for e in exprs for v in e.vars), key=by_serial) if var.extent]
     floors = [op for op in operations(*exprs, *extents) if op.name in ("div", "c_div") and not op.kinds & Kind.DEVICE]
     return all_of(
         equal(mod(*op.args), 0)

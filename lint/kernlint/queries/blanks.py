@@ -79,4 +79,4 @@ def _is_a_choice(test: Cond) -> bool:
     """A flag in memory, or a pattern of indices. Lengths and negative ids mark padding, which nobody reads."""
     if test.kinds & Kind.DATA:
         return test.op != ">=" and test.term.op("loaded") is not None
-    return not test.kinds & (Kind.SIZE | Kind.INPUT | Kind.OPAQUE)
+    return not test.kinds & (Kind.FREE | Kind.OPAQUE)

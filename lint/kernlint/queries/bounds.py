@@ -160,7 +160,7 @@ class _Check:
             shifts_alone = (
                 free_sizes(index - varying) <= free_sizes(*steps) and min(varying.parts.values(), default=0) > 0
             )
-            nested = any(op.kinds & (Kind.INPUT | Kind.SIZE) for op in operations(varying) if op.low < 0)
+            nested = any(op.kinds & Kind.FREE for op in operations(varying) if op.low < 0)
             if index.low < 0 and shifts_alone and not nested and not self.plain.prover.nonnegative(index):
                 roomy = all_of(less(ZERO + 1, var.term) for var in free_sizes(index))
                 if model := self._ask(less(index, ZERO) & less(flat, ZERO), index, roomy):
@@ -184,7 +184,7 @@ class _Check:
         sizes = free_sizes(size)
         direct = {var for var in index.term.atoms if isinstance(var, Var) and var in reach}
         unread = any(var.kinds == Kind.OPAQUE and not var.is_block for var in cone(size.vars | index.term.vars))
-        cone_has_inputs = any(var.kinds & (Kind.SIZE | Kind.INPUT) for var in cone(index.term.vars))
+        cone_has_inputs = any(var.kinds & Kind.FREE for var in cone(index.term.vars))
         is_related = not unread and ((sizes <= reach and direct <= sizes) if sizes else not cone_has_inputs)
         is_fresh = self.tensor.storage.origin is Origin.FRESH
         is_suspect = is_fresh and is_pedantic(self.launch) and sizes <= tied_sizes(self.launch)
@@ -232,7 +232,7 @@ class _Check:
         """The sizes that the access's own guard compares this index with."""
         moving = _moving(index)
         mentioning = [each for each in self.plain.guard.conjuncts if not moving.isdisjoint(each.vars)]
-        return [var.term for each in mentioning for var in each.vars if var.kinds & (Kind.SIZE | Kind.INPUT)]
+        return [var.term for each in mentioning for var in each.vars if var.kinds & Kind.FREE]
 
     def _sibling(self, index: Term, size: Term) -> Access | None:
         moving = {var for var in index.vars if var.kinds & (Kind.PROGRAM | Kind.COUNTER)}

@@ -18,6 +18,12 @@ def operand(node: n.Node, op: str = "") -> str:
     return node.text if is_tight and "\n" not in blank(node.text).split("(")[0] else f"({node.text})"
 
 
+def argument_of(call: n.Call, position: int, *names: str) -> n.Node | None:
+    """The expression that a call passes under one of the names, or else at the position."""
+    named = (each.value for each in call.keywords if each.name in names)
+    return next(named, call.args[position] if position < len(call.args) else None)
+
+
 def with_keywords(call: n.Call, keywords: Mapping[str, str]) -> Edit:
     """Adds arguments after the call's last one, before any trailing comma or comment."""
     lines = call.text[:-1].split("\n")

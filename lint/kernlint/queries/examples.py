@@ -16,7 +16,7 @@ from kernlint.symbolic.terms import Kind, Term, Var, by_serial, cone
 from kernlint.symbolic.tile import Tile
 from kernlint.trace import Access, Argument, Launch
 
-_SHOWN = Kind.SIZE | Kind.INPUT | Kind.CORES | Kind.OPAQUE
+_SHOWN = Kind.FREE | Kind.CORES | Kind.OPAQUE
 _MOST_VALUES = 6
 
 

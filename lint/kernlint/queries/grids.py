@@ -74,7 +74,7 @@ def _gap(plain: Plain, index: Term, size: Term, masked: bool) -> Gap | None:
     is_callers_choice = any(var.kinds == Kind.INPUT and not var.is_block for var in cone(covered.vars) - size.vars)
     if is_callers_choice or plain.prover.nonnegative(covered - size):
         return None
-    uniform = all_of(each for each in plain.guard.conjuncts if not each.kinds & Kind.DEVICE)
+    uniform = all_of(plain.guard.uniform)
     launched = all_of(less(ZERO, extent) for extent in launch.body.grid or (ONE,))
     goal = less(covered, size)
     by_blocks = masked and _rounds_down(plain, index, size) and index.part(Kind.LANE) is not ZERO

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kernlint.queries.address import FREE, Plain, free_sizes, plain_accesses, stride_marks
+from kernlint.queries.address import Plain, free_sizes, plain_accesses, stride_marks
 from kernlint.queries.memo import per_launch
 from kernlint.symbolic.logic import Cond
 from kernlint.symbolic.rewrite import operations, unmarked
@@ -158,7 +158,9 @@ def _within_block(plain: Plain, limit: Limit) -> Iterator[Bounded]:
     own = (
         plain.usual_offset.split(polynomial({m: f}))[0] for m, f in limit.head.parts.items() if not blocks.isdisjoint(m)
     )
-    row_sizes = [each for each in own if each.kinds & FREE and not each.kinds & Kind.DEVICE and len(each.parts) == 1]
+    row_sizes = [
+        each for each in own if each.kinds & Kind.FREE and not each.kinds & Kind.DEVICE and len(each.parts) == 1
+    ]
     for stride in (*_steps(plain.launch).get(limit.axis, ()), *row_sizes):
         within = {}
         for monomial, factor in plain.usual_offset.split(stride)[0].parts.items():

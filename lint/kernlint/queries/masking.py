@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from kernlint.finding import Edit, Fix
 from kernlint.queries.bounds import Overrun
-from kernlint.queries.editing import operand, with_keywords
+from kernlint.queries.editing import argument_of, operand, with_keywords
 from kernlint.queries.graph import consumers
 from kernlint.queries.limits import upper_bounds
 from kernlint.rule import replacing
@@ -101,9 +101,8 @@ def _fill(launch: Launch, access: Access) -> str:
 
 
 def _masked(launch: Launch, access: Access, test: str) -> tuple[Edit | None, str]:
-    call, position = access.node, 2 if access.writes else 1
-    named = next((each.value for each in call.keywords if each.name == "mask"), None)
-    old = named or (call.args[position] if len(call.args) > position else None)
+    call = access.node
+    old = argument_of(call, 2 if access.writes else 1, "mask")
     if access.kind == "atomic_cas" or any(isinstance(each, n.Starred) for each in call.args):
         return None, ""
     if old is None:

@@ -97,7 +97,7 @@ def products(launch: Launch) -> list[Product]:
 
 def _can_be_large(term: Term) -> bool:
     """An index times a size, or a block number times its block. A row number times two is neither."""
-    if term.kinds & (Kind.SIZE | Kind.INPUT | Kind.OPAQUE):
+    if term.kinds & (Kind.FREE | Kind.OPAQUE):
         return True
     return any(rounded_up(var) for var in term.vars) or max(term.parts.values()) >= 64
 

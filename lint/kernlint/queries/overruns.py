@@ -8,6 +8,7 @@ from dataclasses import replace
 from kernlint.finding import MASKED_HERE, SAME_HERE, Finding, Witness
 from kernlint.queries.bounds import Overrun, verdicts
 from kernlint.queries.contracts import asks_for_whole_blocks
+from kernlint.queries.editing import argument_of
 from kernlint.queries.examples import name_of, program_of, quoted, tensor_name, witness
 from kernlint.queries.limits import rounded_up
 from kernlint.queries.masking import mask_fix
@@ -114,6 +115,4 @@ def _finding(launch: Launch, overruns: list[Overrun]) -> Finding:
 
 
 def _mask_node(access: Access) -> Node:
-    named = (each.value for each in access.node.keywords if each.name in ("mask", "boundary_check"))
-    position = 2 if access.writes else 1
-    return next(named, access.node.args[position] if len(access.node.args) > position else access.node)
+    return argument_of(access.node, 2 if access.writes else 1, "mask", "boundary_check") or access.node

@@ -139,7 +139,7 @@ def _peak(model: Model, term: Term, guard: Cond) -> int:
     """
     moving = sorted((var for var in cone(term.vars | guard.vars) if var.kinds & Kind.VARYING), key=by_serial)
     values: dict[Atom, int] = {**model.values, **dict.fromkeys(moving, 0)}
-    if not all(holds(Model(values), each) for each in guard.conjuncts if not each.kinds & Kind.DEVICE):
+    if not all(holds(Model(values), each) for each in guard.uniform):
         return -1
     first = Model(values)
     if any(not holds(first, less(*bound)) for bound in upper_bounds(guard) if _only_grows(*bound)):

@@ -37,7 +37,7 @@ def _steps_over_padding(plain: Plain, bounded: Bounded) -> bool:
 def _is_the_even_arm(plain: Plain, size: Term) -> bool:
     """Whether a flag that nothing ties to the size chooses between this access and a masked one."""
     waivers = [each for each in plain.access.mask.conjuncts if each.op == "or"]
-    flags = [*waivers, *(each for each in plain.access.path.conjuncts if not each.kinds & Kind.DEVICE)]
+    flags = [*waivers, *plain.access.path.uniform]
     loose = [each for each in flags if cone(each.vars).isdisjoint(size.vars) or plain.launch.node is None]
     twins = [each for each in plain.launch.body.accesses if each.masked and each.argument is plain.access.argument]
 

@@ -19,8 +19,6 @@ from kernlint.symbolic.terms import ONE, ZERO, Kind, Term, const
 from kernlint.symbolic.tile import Tile
 from kernlint.trace import Launch, Operation
 
-_FREE = Kind.SIZE | Kind.INPUT
-
 
 @dataclass(frozen=True, slots=True)
 class BadShape:
@@ -44,7 +42,7 @@ def bad_shapes(launch: Launch) -> Iterator[BadShape]:
     def find(operation: Operation, goal: Cond) -> Model | None:
         key = goal, launch.body.final(operation.path)
         if goal is not FALSE and key not in answers:
-            guesses = {var: (20, 96, 48, 3, 192, 768) for var in goal.vars if var.kinds & _FREE}
+            guesses = {var: (20, 96, 48, 3, 192, 768) for var in goal.vars if var.kinds & Kind.FREE}
             answers[key] = solver.find(Question(*key, guesses=guesses, thorough=False))
         answer = answers.get(key)
         return answer if isinstance(answer, Model) else None
@@ -61,7 +59,7 @@ def bad_shapes(launch: Launch) -> Iterator[BadShape]:
                 problem = "is the other operand's last extent, and need not equal its first"
                 yield BadShape(tile.node, rows, problem, "transpose one of the tiles", model, [], False, False)
         for extent in (axis.extent for axis in tile.axes if axis and tile.op in ("arange", "full", "make_block_ptr")):
-            assumed = bool(extent.kinds & _FREE) and not _is_masked_as_padded(launch, extent)
+            assumed = bool(extent.kinds & Kind.FREE) and not _is_masked_as_padded(launch, extent)
             if _is_run_time(tile):
                 if find(operation, ~FALSE):
                     yield BadShape(
@@ -72,7 +70,7 @@ def bad_shapes(launch: Launch) -> Iterator[BadShape]:
             ):
                 continue
             elif model := find(operation, ~is_power_of_two(extent)):
-                is_certain = not extent.kinds & _FREE
+                is_certain = not extent.kinds & Kind.FREE
                 problem = "is not a power of two" if is_certain else "need not be a power of two"
                 remedy = "round it up with `triton.next_power_of_2`, and mask the rest"
                 yield BadShape(tile.node, extent, problem, remedy, model, _passed(launch, extent), is_certain, assumed)
@@ -111,7 +109,7 @@ def _shallow(launch: Launch, operation: Operation, node: Node) -> Iterator[BadSh
     ):
         return
     depth = axis.extent
-    is_certain = not depth.kinds & _FREE and (not left.dtype.vars or depth.low < 8)
+    is_certain = not depth.kinds & Kind.FREE and (not left.dtype.vars or depth.low < 8)
     is_shown = is_certain or _follows_a_length(launch, depth)
     if is_shown or launch.pedantic:
         usual = at_most(dtypes.FLOAT16, left.dtype) & at_most(left.dtype, dtypes.FLOAT32) if left.dtype.vars else ~FALSE

@@ -93,7 +93,7 @@ def _from_data(plain: Plain, steps: dict[Var, Term]) -> Iterator[_Suspect]:
     access = plain.access
     if not access.offset.kinds & Kind.LOADED or access.tensor.storage.origin is not Origin.FRESH:
         return
-    uniform = [each for each in access.path.conjuncts if not each.kinds & Kind.DEVICE]
+    uniform = access.path.uniform
     offset = Assuming(uniform)(unmarked(access.offset))
     for coordinate, right in steps.items():
         used, rest = offset.split(coordinate.term)

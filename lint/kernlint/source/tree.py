@@ -6,14 +6,14 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-_ROOT_MARKS = ("pyproject.toml", ".git")
+ROOT_MARKS = ("pyproject.toml", ".git")
 #: Besides these, a walk leaves out hidden folders and virtual environments.
 SKIPPED_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages"})
 
 
 def project_root(path: Path) -> Path:
     """The nearest folder with a pyproject.toml or a repository, else the folder above the file's top package."""
-    marked = (folder for folder in path.parents if any((folder / mark).exists() for mark in _ROOT_MARKS))
+    marked = (folder for folder in path.parents if any((folder / mark).exists() for mark in ROOT_MARKS))
     top = path.parent
     while (top / "__init__.py").is_file() and top != top.parent:
         top = top.parent
@@ -22,7 +22,7 @@ def project_root(path: Path) -> Path:
 
 def python_files(root: Path) -> Iterator[str]:
     """The project's files on disk, as strings: a cached run has no time to make a `Path` of each."""
-    marked = any((root / mark).exists() for mark in _ROOT_MARKS)
+    marked = any((root / mark).exists() for mark in ROOT_MARKS)
     return _python_files(_entries(str(root)), packages_only=not marked)
 
 
@@ -43,6 +43,6 @@ def _python_files(entries: Mapping[str, os.DirEntry[str]], *, packages_only: boo
                 yield entry.path
         elif not name.startswith(".") and name not in SKIPPED_FOLDERS:
             inside = _entries(entry.path)
-            foreign = any(mark in inside for mark in (*_ROOT_MARKS, "pyvenv.cfg"))
+            foreign = any(mark in inside for mark in (*ROOT_MARKS, "pyvenv.cfg"))
             if not foreign and (not packages_only or "__init__.py" in inside):
                 yield from _python_files(inside, packages_only=False)

@@ -30,6 +30,11 @@ class Cond(Expr):
     def conjuncts(self) -> tuple[Cond, ...]:
         return self.args if self.op == "and" else (self,)
 
+    @property
+    def uniform(self) -> list[Cond]:
+        """The conjuncts that are the same for all programs, turns and lanes."""
+        return [each for each in self.conjuncts if not each.kinds & Kind.DEVICE]
+
     def __invert__(self) -> Cond:
         if self._negation is None:
             if self.op == ">=":

@@ -122,5 +122,5 @@ class _Search:
                 continue
             if slope and (comparison.op != "==" or first % slope == 0):
                 tip = 1 - first // slope if slope > 0 else 1 + first // -slope
-                if tip > 1 or not var.kinds & (Kind.SIZE | Kind.INPUT) or comparison.op == "==":
+                if tip > 1 or not var.kinds & Kind.FREE or comparison.op == "==":
                     yield tip + (comparison.op == "!=")

@@ -20,7 +20,6 @@ _RAGGED = (20, 100, 16, 64, 128, 300, 5, 512, 1100, 2, 2048, 5000, 70_000, 5_000
 _SMALL = (2, 3, 16, 4, 64, 20, 128, 1, 256, 32, 8, 1024, 300, 5000, 70_000, 5_000_000)
 _ALIKE = (20, 64, 300)
 _DATA = (0, 1, 2, 20, -1, 100)
-_FREE = Kind.SIZE | Kind.INPUT
 
 
 class Model(Evaluator):
@@ -155,18 +154,18 @@ def _search(conds: list[Cond], variables: set[Var], question: Question) -> dict[
         return question.guesses.get(var) or usual_values(var, question.ragged)
 
     def alike(size: int, var: Var) -> Sequence[int]:
-        return (size,) if var.kinds & _FREE and var not in question.guesses and not var.is_block else guesses(var)
+        return (size,) if var.kinds & Kind.FREE and var not in question.guesses and not var.is_block else guesses(var)
 
     values = probe(conds, ordered, guesses, _GUESSES + 2 * len(ordered))
     # Sizes that must be equal, or divide each other, are so when all have one value.
-    for size in _ALIKE if values is None and sum(bool(var.kinds & _FREE) for var in ordered) > 2 else ():
+    for size in _ALIKE if values is None and sum(bool(var.kinds & Kind.FREE) for var in ordered) > 2 else ():
         values = values or probe(conds, ordered, partial(alike, size), _GUESSES // 4 + 2 * len(ordered))
     if values is not None or not question.thorough:
         return NoModel.TOO_HARD if values is None else values
     answer = smt.check(conds, ordered)
     if isinstance(answer, NoModel):
         return answer
-    free = [var.term for var in ordered if var.kinds & _FREE]
+    free = [var.term for var in ordered if var.kinds & Kind.FREE]
     for low, high in ((2, 128), (1, 4096), (1, 1 << 20)):
         plausible = [at_most(const(low), each) & at_most(each, const(high)) for each in free]
         smaller = smt.check([*conds, *plausible], ordered)

@@ -24,6 +24,7 @@ class Kind:
     WILD: Final = 512  # A device value that was not understood.
     STRIDE: Final = 1024  # The mark on a value that `Tensor.stride` returned.
 
+    FREE: Final = SIZE | INPUT
     VARYING: Final = PROGRAM | COUNTER | LANE
     DATA: Final = LOADED | WILD
     DEVICE: Final = VARYING | DATA

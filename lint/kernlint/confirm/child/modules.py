@@ -17,10 +17,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from kernlint.source.tree import ROOT_MARKS
+
 Function = ast.FunctionDef
 #: A checkout may hold the source of these, and the installed ones are wanted all the same.
 _INSTALLED = frozenset({"torch", "triton", "numpy", *sys.stdlib_module_names})
-_ROOT_MARKS = ("pyproject.toml", ".git")
 
 
 class Names(dict[str, Any]):
@@ -184,7 +185,7 @@ def _module(names: Names) -> ModuleType:
 @cache
 def _roots(path: Path) -> list[Path]:
     """Where absolute imports start: the folders up to the project's root that are not packages."""
-    root = next((each for each in path.parents if any((each / mark).exists() for mark in _ROOT_MARKS)), None)
+    root = next((each for each in path.parents if any((each / mark).exists() for mark in ROOT_MARKS)), None)
     plain = [folder for folder in path.parents if not (folder / "__init__.py").is_file()]
     within = [folder for folder in plain if root and folder.is_relative_to(root)] or plain[:1]
     return [*reversed(within), *([root / "src", root / "python"] if root else [])]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from kernlint.interpret.facets import boolean, dimension, dimensions, number, with_known_rank
 from kernlint.interpret.machine import Machine, Stop
@@ -41,20 +42,15 @@ def one_dimension(m: Machine, tensor: Tensor, dim: Value, node: Node, *, stride:
     return dimension(tensor, dim, node, stride=stride)
 
 
-@tensor_models("size")
-def _size(m: Machine, tensor: Tensor, c: Arguments) -> Value:
+def _measure(stride: bool, m: Machine, tensor: Tensor, c: Arguments) -> Value:
     dim = c.get(1, "dim")
     if dim is None:
-        return dimensions(m, tensor, c.node, strides=False)
-    return one_dimension(m, tensor, dim, c.node, stride=False)
+        return dimensions(m, tensor, c.node, strides=stride)
+    return one_dimension(m, tensor, dim, c.node, stride=stride)
 
 
-@tensor_models("stride")
-def _stride(m: Machine, tensor: Tensor, c: Arguments) -> Value:
-    dim = c.get(1, "dim")
-    if dim is None:
-        return dimensions(m, tensor, c.node, strides=True)
-    return one_dimension(m, tensor, dim, c.node, stride=True)
+tensor_models("size")(partial(_measure, False))
+tensor_models("stride")(partial(_measure, True))
 
 
 @tensor_models("dim ndimension")
