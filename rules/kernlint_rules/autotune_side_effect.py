@@ -2,8 +2,9 @@ from collections.abc import Iterator
 
 from kernlint.finding import SAME_HERE, Finding, Fix
 from kernlint.queries.editing import with_keywords
-from kernlint.queries.examples import reaching, witness
+from kernlint.queries.examples import witness
 from kernlint.queries.graph import ancestors
+from kernlint.queries.search import reaching
 from kernlint.rule import error, rule
 from kernlint.source import nodes as n
 from kernlint.symbolic.logic import equal

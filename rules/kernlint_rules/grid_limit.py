@@ -3,8 +3,9 @@ from collections.abc import Iterator
 
 from kernlint.finding import Finding
 from kernlint.queries.address import free_sizes
-from kernlint.queries.examples import name_of, quoted, reaching, witness
+from kernlint.queries.examples import name_of, quoted, witness
 from kernlint.queries.scale import LENGTH
+from kernlint.queries.search import reaching
 from kernlint.rule import rule, warning
 from kernlint.symbolic.logic import TRUE, less
 from kernlint.symbolic.terms import ONE, Term, Var, const

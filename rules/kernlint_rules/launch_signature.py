@@ -1,12 +1,9 @@
 from collections.abc import Iterator
 
 from kernlint.finding import Finding
-from kernlint.queries.examples import reaching
+from kernlint.queries.search import can_happen
 from kernlint.rule import error, rule
 from kernlint.source import nodes as n
-from kernlint.symbolic.logic import TRUE, Cond
-from kernlint.symbolic.smt import NoModel
-from kernlint.symbolic.solve import Question, Solver
 from kernlint.trace import Launch
 
 _MESSAGES = {
@@ -63,7 +60,7 @@ def launch_signature(launch: Launch) -> Iterator[Finding]:
                 message = f"`{option}` names `{unknown[0]}`, which is not a parameter of `{kernel.name}`"
                 yield error(node, message, help="use the name of a parameter")
     for mismatch in launch.mismatches:
-        if _can_happen(launch, mismatch.when):
+        if can_happen(launch, mismatch.when):
             yield error(
                 mismatch.node.func
                 if mismatch.node is launch.node and isinstance(mismatch.node, n.Call)
@@ -72,9 +69,3 @@ def launch_signature(launch: Launch) -> Iterator[Finding]:
                 related=[(parameters.get(mismatch.name), "the parameter"), (launch.node, "the launch")],
                 help="make the launch, with what autotune and heuristics supply, match the parameters",
             )
-
-
-def _can_happen(launch: Launch, when: Cond) -> bool:
-    if when is TRUE:  # The branch that picks a kernel may rule out the one that launches it.
-        return Solver([]).find(Question(launch.path, TRUE)) is not NoModel.IMPOSSIBLE
-    return reaching(launch, launch.body.settle(when), subject=frozenset(), thorough=False) is not None

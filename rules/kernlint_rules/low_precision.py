@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from kernlint.finding import Finding, Witness
-from kernlint.queries.examples import reaching
 from kernlint.queries.graph import ancestors, plain
+from kernlint.queries.search import reaching
 from kernlint.rule import rule, warning
 from kernlint.source import nodes as n
 from kernlint.symbolic import dtypes

@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 from kernlint.finding import SAME_HERE, Edit, Finding, Fix
 from kernlint.queries.editing import argument_of, operand, with_keywords
-from kernlint.queries.examples import tensor_name
+from kernlint.queries.examples import coordinate_name, tensor_name
 from kernlint.queries.masking import spellings
-from kernlint.queries.races import Clash, by_coordinate, clash_witness, clashes, coordinate_name, reads_back
+from kernlint.queries.races import Clash, by_coordinate, clash_witness, clashes, reads_back
 from kernlint.rule import replacing, rule, warning
 from kernlint.trace import Launch
 

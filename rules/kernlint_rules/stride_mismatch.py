@@ -1,9 +1,8 @@
 from collections.abc import Iterator
 
 from kernlint.finding import SAME_HERE, Finding, Witness
-from kernlint.queries.examples import computed_at, tensor_name, witness
+from kernlint.queries.examples import computed_at, coordinate_name, tensor_name, witness
 from kernlint.queries.layout_evidence import accepts_any_layout
-from kernlint.queries.races import coordinate_name
 from kernlint.queries.steps import WrongStep, products, wrong_steps
 from kernlint.queries.strides import WrongStride, passed_as, uses, wrong_strides
 from kernlint.rule import error, rule

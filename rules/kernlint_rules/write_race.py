@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from kernlint.finding import SAME_HERE, Finding
-from kernlint.queries.examples import tensor_name
-from kernlint.queries.races import by_coordinate, clash_witness, clashes, coordinate_name, table_clashes
+from kernlint.queries.examples import coordinate_name, tensor_name
+from kernlint.queries.races import by_coordinate, clash_witness, clashes, table_clashes
 from kernlint.rule import error, rule
 from kernlint.trace import Launch
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kernlint.queries.address import last_offset
-from kernlint.queries.examples import reaching
 from kernlint.queries.graph import ancestors
 from kernlint.queries.limits import upper_bounds
+from kernlint.queries.search import reaching
 from kernlint.symbolic.logic import TRUE, Cond, all_of, any_of, at_most, comparisons, nonnegative
 from kernlint.symbolic.rewrite import unmarked
 from kernlint.symbolic.solve import Model

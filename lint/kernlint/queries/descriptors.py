@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kernlint.queries.address import layout_variables
-from kernlint.queries.examples import reaching
 from kernlint.queries.layout_evidence import accepts_any_shape
+from kernlint.queries.search import reaching
 from kernlint.symbolic.arithmetic import mod
 from kernlint.symbolic.dtypes import byte_size
 from kernlint.symbolic.logic import FALSE, Cond, all_of, any_of, equal, less

@@ -9,9 +9,9 @@ from typing import Any
 from kernlint.finding import Witness
 from kernlint.queries.graph import ancestors
 from kernlint.source import nodes as n
-from kernlint.symbolic.logic import TRUE, Cond
+from kernlint.symbolic.logic import Cond
 from kernlint.symbolic.rewrite import unmarked
-from kernlint.symbolic.solve import Model, Question
+from kernlint.symbolic.solve import Model
 from kernlint.symbolic.terms import Kind, Term, Var, by_serial, cone
 from kernlint.symbolic.tile import Tile
 from kernlint.trace import Access, Argument, Launch
@@ -32,6 +32,11 @@ def name_of(launch: Launch, term: Term) -> str | None:
 def quoted(launch: Launch, term: Term, otherwise: str = "the size") -> str:
     name = name_of(launch, term)
     return otherwise if name is None else name if term.value is not None else f"`{name}`"
+
+
+def coordinate_name(launch: Launch, coordinate: Var) -> str:
+    name = name_of(launch, coordinate.term) or ""
+    return f"`{name}`" if " " not in name else "one part of the decoded id"
 
 
 def tensor_name(argument: Argument) -> str:
@@ -80,13 +85,6 @@ def witness(launch: Launch, model: Model, about: Iterable[Term | Cond], outcome:
     from kernlint.queries.replay import replay_of
 
     return Witness(text, values, replay_of(launch, model, fault))
-
-
-def reaching(launch: Launch, guard: Cond, goal: Cond = TRUE, **options: Any) -> Model | None:
-    """An input that gets to a place, and there makes `goal` hold."""
-    final = launch.body.final
-    answer = launch.body.solver.find(Question(final(goal), final(guard), **options))
-    return answer if isinstance(answer, Model) else None
 
 
 def computed_at(argument: Argument) -> list[n.Node]:

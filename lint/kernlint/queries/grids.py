@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from kernlint.queries.address import Plain, conventions, free_sizes, indices, plain_accesses
 from kernlint.queries.bounds import Overrun, verdicts
-from kernlint.queries.examples import reaching
 from kernlint.queries.limits import upper_bounds
+from kernlint.queries.search import reaching
 from kernlint.symbolic.logic import TRUE, Cond, all_of, less
 from kernlint.symbolic.rewrite import Substitution, unmarked
 from kernlint.symbolic.solve import Model

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from kernlint.queries.address import conventions, free_sizes
-from kernlint.queries.examples import reaching
 from kernlint.queries.graph import ancestors, operands, plain
 from kernlint.queries.padding import Fill, Filler, Pad, pads
+from kernlint.queries.search import reaching
 from kernlint.symbolic.dtypes import BOOL, FLOAT8, is_float
 from kernlint.symbolic.logic import less
 from kernlint.symbolic.solve import Model

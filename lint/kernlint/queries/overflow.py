@@ -10,11 +10,12 @@ from functools import partial
 
 from kernlint.queries.address import as_contiguous, data_free_choices, last_offset, layout_variables, stride_marks
 from kernlint.queries.bounds import tied_sizes
-from kernlint.queries.examples import name_of, reaching
+from kernlint.queries.examples import name_of
 from kernlint.queries.graph import ancestors, operands, plain
 from kernlint.queries.layout import metadata
 from kernlint.queries.limits import rounded_up
 from kernlint.queries.scale import LENGTH, SCALE, AtScale, reaches
+from kernlint.queries.search import reaching
 from kernlint.symbolic import dtypes, terms
 from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, at_most, equal, less
 from kernlint.symbolic.rewrite import Assuming, operations, unmarked

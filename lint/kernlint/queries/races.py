@@ -9,9 +9,10 @@ from kernlint.finding import Witness
 from kernlint.queries import graph
 from kernlint.queries.address import Plain, conventions, free_sizes, plain_accesses
 from kernlint.queries.bounds import Overrun, verdicts
-from kernlint.queries.examples import name_of, reaching, witness
+from kernlint.queries.examples import coordinate_name, witness
 from kernlint.queries.graph import ancestors
 from kernlint.queries.memo import per_launch
+from kernlint.queries.search import reaching
 from kernlint.symbolic.arithmetic import mod
 from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, equal, less
 from kernlint.symbolic.rewrite import Substitution, operations
@@ -155,11 +156,6 @@ def reads_back(launch: Launch, store: Access) -> bool:
     """Whether the kernel later loads from what it stored to. Leaving the store to one program would then be a race."""
     later = launch.body.accesses[launch.body.accesses.index(store) + 1 :]
     return any(each.kind != "store" and each.tensor.storage is store.tensor.storage for each in later)
-
-
-def coordinate_name(launch: Launch, coordinate: Var) -> str:
-    name = name_of(launch, coordinate.term) or ""
-    return f"`{name}`" if " " not in name else "one part of the decoded id"
 
 
 def clash_witness(launch: Launch, clash: Clash) -> Witness:

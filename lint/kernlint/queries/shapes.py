@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kernlint.queries.examples import computed_at, name_of, reaching
+from kernlint.queries.examples import computed_at, name_of
 from kernlint.queries.graph import ancestors
 from kernlint.queries.limits import limits
 from kernlint.queries.scale import LENGTH
+from kernlint.queries.search import reaching
 from kernlint.source.nodes import Node
 from kernlint.symbolic import dtypes
 from kernlint.symbolic.arithmetic import div, is_power_of_two

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kernlint.queries.address import Plain, as_contiguous, conventions, plain_accesses
-from kernlint.queries.examples import reaching
 from kernlint.queries.graph import ancestors
+from kernlint.queries.search import reaching
 from kernlint.source.nodes import Node
 from kernlint.symbolic.logic import Cond, all_of, equal, less
 from kernlint.symbolic.rewrite import Assuming, unmarked

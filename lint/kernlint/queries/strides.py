@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from kernlint.queries.address import Plain, layout_variables, own_dimension, plain_accesses, stride_marks
 from kernlint.queries.bounds import tied_sizes
-from kernlint.queries.examples import reaching
 from kernlint.queries.graph import ancestors
 from kernlint.queries.layout import suspects
 from kernlint.queries.limits import upper_bounds
+from kernlint.queries.search import reaching
 from kernlint.symbolic.logic import all_of, equal, less
 from kernlint.symbolic.rewrite import unmarked
 from kernlint.symbolic.solve import Model
