@@ -106,7 +106,6 @@ class Operation:
 
     tile: Tile
     path: Cond
-    loops: tuple[Loop, ...]
 
 
 @dataclass(eq=False, frozen=True, slots=True)

@@ -11,7 +11,7 @@ from kernlint.symbolic.logic import equal
 from kernlint.symbolic.rewrite import Substitution
 from kernlint.symbolic.terms import Kind, Var, by_serial
 from kernlint.symbolic.tile import Tile
-from kernlint.trace import Access, Launch
+from kernlint.trace import Access, Launch, Tuning
 
 #: Applying these twice gives what applying them once does.
 _IDEMPOTENT = frozenset({"cast", "view", "min", "max", "abs", "where", "merge", "carried", "floor", "ceil", "&", "|"})
@@ -71,7 +71,6 @@ def autotune_side_effect(launch: Launch) -> Iterator[Finding]:
         if found and (model := reaching(launch, found[0][0].guard, subject=frozenset(), thorough=False)):
             first, source = found[0]
             names = ", ".join(dict.fromkeys(f'"{each.argument.name}"' for each, _ in found))
-            can_add = isinstance(tuning.node, n.Call) and "restore_value" not in tuning.names
             yield error(
                 first.node,
                 f"every timing run of the autotuner updates `{first.argument.name}` again",
@@ -84,11 +83,15 @@ def autotune_side_effect(launch: Launch) -> Iterator[Finding]:
                     launch, model, [], "the first call for a key runs the kernel many times", kind="tuning"
                 ),
                 help=f"add `restore_value=[{names}]`",
-                fix=Fix(False, (with_keywords(tuning.node, {"restore_value": f"[{names}]"}),))
-                if can_add and isinstance(tuning.node, n.Call)
-                else None,
+                fix=_restoring(tuning, names),
                 pedantic=not certain,
             )
+
+
+def _restoring(tuning: Tuning, names: str) -> Fix | None:
+    if not isinstance(tuning.node, n.Call) or "restore_value" in tuning.names:
+        return None
+    return Fix(False, (with_keywords(tuning.node, {"restore_value": f"[{names}]"}),))
 
 
 def _accumulates(launch: Launch, write: Access) -> Access | None:

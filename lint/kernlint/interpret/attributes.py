@@ -199,8 +199,6 @@ def class_member(m: Machine, cls: Class, name: str) -> Value:
         scope = Scope({}, cls.scope, cls.scope.path)
         at_top_level(m, scope, partial(m.execute, block[:1] if _is_property(block) else block))
         found = scope.names.get(name, MISSING)
-        if type(found) is Closure:
-            found.owner = cls
         inherited = (class_member(m, base, name) for base in cls.bases if type(base) is Class and found is MISSING)
         cls.members[name] = next((each for each in inherited if each is not MISSING), found)
     if cls.members[name] is MISSING and name == "apply" and class_member(m, cls, "forward") is not MISSING:

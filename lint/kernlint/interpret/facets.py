@@ -149,7 +149,7 @@ def input_tensor(m: Machine, value: Unknown, like: Tensor | None = None) -> Tens
     """A tensor of any layout, with sizes of its own or those of `like`."""
     name, sources = value.name, frozenset([value.token])
     layout = Var(f"{name}.layout", Kind.CHOICE, extent=const(len(Layout)), sources=sources)
-    storage = Storage(name, value.origin, value.node, token=value.token)
+    storage = Storage(name, value.origin, value.node)
     if like:
         return laid_out(storage, like.rank, like.sizes, like.dtype, layout.term)
     rank = Var(f"{name}.ndim", Kind.CHOICE, low=1, extent=const(MAX_RANK + 1))

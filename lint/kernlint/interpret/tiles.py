@@ -45,7 +45,7 @@ def require(m: Machine, cond: Cond, *, of_shape: bool = False) -> None:
 
 def record(m: Machine, tile: Tile) -> Tile:
     if m.device:
-        m.device.body.operations.append(Operation(tile, all_of(m.path), m.device.loops))
+        m.device.body.operations.append(Operation(tile, all_of(m.path)))
     return tile
 
 

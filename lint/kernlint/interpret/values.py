@@ -133,8 +133,7 @@ class Scope:
 class Closure:
     node: n.Function
     scope: Scope
-    #: The class that it is a method of, and "static", "class", "property" or "" for how it binds.
-    owner: Class | None = None
+    #: How it binds as a method: "static", "class", "property" or "".
     binding: str = ""
     #: What `functools.wraps` says it stands for.
     wrapped: Value = None
@@ -277,8 +276,6 @@ class TensorDescriptor:
 @dataclass(eq=False, slots=True)
 class DeviceProperties:
     """What the driver's `get_device_properties` returns."""
-
-    node: n.Node
 
 
 CONCRETE_TYPES = frozenset({int, float, bool, str, bytes, type(None), type(...)})

@@ -13,7 +13,7 @@ from kernlint.queries.search import reaching
 from kernlint.source.nodes import Node
 from kernlint.symbolic import dtypes
 from kernlint.symbolic.arithmetic import div, is_power_of_two
-from kernlint.symbolic.logic import FALSE, Cond, at_most, equal, less
+from kernlint.symbolic.logic import FALSE, TRUE, Cond, at_most, equal, less
 from kernlint.symbolic.rewrite import operations
 from kernlint.symbolic.solve import Model, Question, Solver
 from kernlint.symbolic.terms import ONE, ZERO, Kind, Term, const
@@ -62,7 +62,7 @@ def bad_shapes(launch: Launch) -> Iterator[BadShape]:
         for extent in (axis.extent for axis in tile.axes if axis and tile.op in ("arange", "full", "make_block_ptr")):
             assumed = bool(extent.kinds & Kind.FREE) and not _is_masked_as_padded(launch, extent)
             if _is_run_time(tile):
-                if find(operation, ~FALSE):
+                if find(operation, TRUE):
                     yield BadShape(
                         tile.node, extent, "is not a `constexpr`", "annotate it `tl.constexpr`", None, [], True, False
                     )
@@ -113,7 +113,7 @@ def _shallow(launch: Launch, operation: Operation, node: Node) -> Iterator[BadSh
     is_certain = not depth.kinds & Kind.FREE and (not left.dtype.vars or depth.low < 8)
     is_shown = is_certain or _follows_a_length(launch, depth)
     if is_shown or launch.pedantic:
-        usual = at_most(dtypes.FLOAT16, left.dtype) & at_most(left.dtype, dtypes.FLOAT32) if left.dtype.vars else ~FALSE
+        usual = at_most(dtypes.FLOAT16, left.dtype) & at_most(left.dtype, dtypes.FLOAT32) if left.dtype.vars else TRUE
         goal = less(depth, div(const(32), dtypes.byte_size(left.dtype))) & usual
         if model := reaching(launch, operation.path, goal, thorough=False):
             problem = f"{'is' if is_certain else 'can be'} too small for the inner size of a `dot`"

@@ -106,7 +106,7 @@ def used_by(imports: Imports, chunk: Chunk) -> Iterator[Chunk]:
 def users_of(imports: Imports, chunk: Chunk) -> Iterator[Chunk]:
     """The chunks that mention what this one defines."""
     top = chunk.owner or chunk
-    path: Path = chunk.path
+    path = chunk.path
     for name in [top.name] if top.kind else sorted(top.words):
         place = Place(path, name)
         if place in imports.places(path, name):

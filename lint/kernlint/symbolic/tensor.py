@@ -36,8 +36,6 @@ class Storage:
     launches: int = 0
     #: Whether the function that allocated it hands it out.
     returned: bool = False
-    #: Stands for the tensor among the sources of an opaque value.
-    token: Var | None = None
     #: Where it starts: in elements for an input, which may be a view, and in aligned blocks for an allocation.
     start: Var | None = None
 

@@ -20,6 +20,7 @@ from kernlint.symbolic.tile import Tile
 tl = partial(models, "tl")
 REDUCTIONS = ("sum", "max", "min", "argmax", "argmin", "xor_sum", "reduce_or", "reduce")
 SCANS = ("cumsum", "cumprod", "associative_scan", "sort", "flip", "softmax")
+_ELEMENTWISE = "exp exp2 log log2 sqrt sqrt_rn rsqrt sigmoid abs sin cos erf floor ceil fdiv div_rn fma"
 
 
 def _is_split(value: Value) -> bool:
@@ -79,25 +80,7 @@ def elementwise(op: str, m: Machine, c: Arguments) -> Value:
     return for_each_shape(m, c, run)
 
 
-for _name in [
-    "exp",
-    "exp2",
-    "log",
-    "log2",
-    "sqrt",
-    "sqrt_rn",
-    "rsqrt",
-    "sigmoid",
-    "abs",
-    "sin",
-    "cos",
-    "erf",
-    "floor",
-    "ceil",
-    "fdiv",
-    "div_rn",
-    "fma",
-]:
+for _name in _ELEMENTWISE.split():
     tl(_name)(partial(elementwise, _name))
 
 

@@ -45,10 +45,10 @@ def _dims(tensor: Tensor) -> list[tuple[Term, Term]]:
 
 
 def made_contiguous(m: Machine, tensor: Value, c: Arguments) -> Value:
-    if type(tensor) is not Tensor or m.decide(tensor.is_contiguous) is TRUE:
-        return (
-            replace(tensor, layout=ZERO, strides=tensor.dense_strides, step=None) if type(tensor) is Tensor else tensor
-        )
+    if type(tensor) is not Tensor:
+        return tensor
+    if m.decide(tensor.is_contiguous) is TRUE:
+        return replace(tensor, layout=ZERO, strides=tensor.dense_strides, step=None)
     if c.get(1, "memory_format") not in (None, External("torch.contiguous_format")):
         return unread_layout(tensor, c.node)
     # It may be the same memory, so the storage stays.

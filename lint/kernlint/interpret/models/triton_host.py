@@ -148,13 +148,13 @@ def device_property(m: Machine, name: str) -> Value:
 
 @models("triton", "driver.active.utils.get_device_properties driver.driver.active.utils.get_device_properties")
 def _device_properties(m: Machine, c: Arguments) -> Value:
-    return DeviceProperties(c.node)
+    return DeviceProperties()
 
 
 @models("torch", "cuda.get_device_properties xpu.get_device_properties")
 def _torch_properties(m: Machine, c: Arguments) -> Value:
     note_query(m, c.node, None)
-    return DeviceProperties(c.node)
+    return DeviceProperties()
 
 
 @models("torch", "cuda.get_device_capability")
