@@ -50,8 +50,8 @@ def block_shape(launch: Launch) -> Iterator[Finding]:
     ```
 
     ## Not reported
-    Anything on a back end that allows other extents: set `target = "ascend"`. A kernel in a file or
-    folder named for such hardware (`ascend`, `npu`, `cambricon`, `mlu`, `kunlunxin`) counts as one.
+    Anything on a back end that allows other extents: set `target = "ascend"`. A kernel in a file or folder named for
+    such hardware (`ascend`, `npu`, `cambricon`, `mlu`, `kunlunxin`) counts as one.
     """
     causes: dict[tuple[object, str], list[BadShape]] = {}
     for each in bad_shapes(launch):

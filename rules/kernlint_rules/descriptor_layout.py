@@ -15,9 +15,8 @@ def descriptor_layout(launch: Launch) -> Iterator[Finding]:
     A descriptor needs an innermost stride of 1, and a base and outer strides that are multiples of 16 bytes. With a row
     stride of 134 bytes, `tl.make_tensor_descriptor` read wrong data and raised nothing.
 
-    It is an error when no input fits, and a warning when nothing checks the row pitch or the layout of an entry
-    point's tensor. `--pedantic` adds
-    an unchecked base, and an unchecked host-side `TensorDescriptor`, which asserts.
+    It is an error when no input fits, and a warning when nothing checks the row pitch or the layout of an entry point's
+    tensor. `--pedantic` adds an unchecked base, and an unchecked host-side `TensorDescriptor`, which asserts.
 
     ## Example
     ```python

@@ -77,7 +77,7 @@ def run_kernel(
 
 
 def _annotation(m: Machine, parameter: n.Parameter) -> Value:
-    """ "constexpr", the declared `DType`, or None."""
+    """The declared `DType`, "constexpr", or None."""
     if parameter.annotation is None:
         return None
     value = m.evaluate(parameter.annotation)

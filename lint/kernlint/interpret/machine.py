@@ -46,7 +46,7 @@ class Stop(Exception):
 
 
 class OutOfSteps(Exception):
-    pass
+    """The budget in `Machine.steps` is spent."""
 
 
 @dataclass(eq=False, slots=True)
@@ -95,7 +95,7 @@ class Run:
     sites: frozenset[n.Node] = frozenset()
     #: For callers, the statements that lead to the launch.
     bodies: dict[n.Function, list[n.Node]] = field(default_factory=dict)
-    #: Whether they are at the top level of a module.
+    #: Whether the launches are at the top level of a module.
     is_script: bool = False
     #: How many functions of the chain it takes to make the launch at all.
     own: int = 1

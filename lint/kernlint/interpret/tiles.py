@@ -1,4 +1,7 @@
-"""Broadcasting. A tile's term has one lane variable for each axis, so moving an axis renames a variable."""
+"""Making, recording and broadcasting tiles.
+
+A tile's term has one lane variable for each axis, so moving an axis renames a variable.
+"""
 
 from __future__ import annotations
 

@@ -66,7 +66,7 @@ def values_of(launch: Launch, model: Model, about: Iterable[Term | Cond]) -> dic
 
 
 def program_of(launch: Launch, model: Model, access: Access | None = None) -> str:
-    """ "program 1", "program (0, 2)" or "task 5"."""
+    """Such as "program 1", "program (0, 2)" or "task 5"."""
     body = launch.body
     for loop in access.loops if access else ():
         if loop.program:
@@ -82,7 +82,7 @@ def witness(launch: Launch, model: Model, about: Iterable[Term | Cond], outcome:
     text = ", ".join([*(f"{name}={value}" for name, value in values.items()), outcome])
     if not launch.options.replays:
         return Witness(text, values)
-    from kernlint.queries.replay import replay_of
+    from kernlint.queries.replay import replay_of  # Only `confirm` pays for loading it.
 
     return Witness(text, values, replay_of(launch, model, fault))
 

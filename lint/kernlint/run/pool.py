@@ -133,7 +133,7 @@ def _attempt(work: Callable[[Any], object], task: object) -> object:
 
 
 # From 3.11, Python keeps frames in blocks of 16 KiB, which it maps and unmaps each time that a recursion crosses the
-# end of one. That took a fifteenth of the time. A frame of 1 MiB gets a block of two, with room for all others.
+# end of one. That would take a fifteenth of the time. A frame of 1 MiB gets a block of two, with room for all others.
 _serve.__code__ = _serve.__code__.replace(co_stacksize=2**17)
 
 

@@ -1,4 +1,4 @@
-"""Finds a file's jit functions and launches, parsing only the chunks that may hold one."""
+"""Finds a file's functions and launches, parsing only the chunks that may hold one."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ class Kind:
     SIZE: Final = 1  # A dimension of an input tensor.
     INPUT: Final = 2  # An integer that the caller chooses.
     CHOICE: Final = 4  # One of a few options: a flag, a rank, a layout, a type or an autotune config.
-    CORES: Final = 8
+    CORES: Final = 8  # How many cores the device has.
     OPAQUE: Final = 16  # A host value that was not understood.
     PROGRAM: Final = 32  # A program id, a persistent loop's task, or a coordinate decoded from either.
     COUNTER: Final = 64
@@ -24,7 +24,7 @@ class Kind:
     WILD: Final = 512  # A device value that was not understood.
     STRIDE: Final = 1024  # The mark on a value that `Tensor.stride` returned.
 
-    FREE: Final = SIZE | INPUT
+    FREE: Final = SIZE | INPUT  # What callers choose, of any magnitude.
     VARYING: Final = PROGRAM | COUNTER | LANE
     DATA: Final = LOADED | WILD
     DEVICE: Final = VARYING | DATA

@@ -1,4 +1,4 @@
-"""Operations that allocate a tensor."""
+"""Operations that allocate, convert or compute a tensor."""
 
 from __future__ import annotations
 
