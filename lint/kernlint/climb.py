@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from kernlint.collector import Findings
+from kernlint.collector import PAST_A_LIMIT, Findings
 from kernlint.finding import MASKED_HERE, SAME_HERE, Finding, Span
 from kernlint.interpret.interpreter import Interpreter
 from kernlint.interpret.machine import Run
@@ -163,7 +163,11 @@ class Climb:
         needed = (Climb._climb, chain[-1].node, chain[-2].node)
         is_likely = below.reads_all or needed in self.machine.memo
         for reads_all in (True,) if is_likely and any(each.places for each in pending) else (False, True):
-            run = run_chain(self.machine, chain, sites, self.own, reads_all=reads_all, likeliest_rank=run.rank)
+            try:
+                run = run_chain(self.machine, chain, sites, self.own, reads_all=reads_all, likeliest_rank=run.rank)
+            except PAST_A_LIMIT as error:
+                self.findings.refuse(chain[-1].chunk, chain[-1].node.name, error)
+                return None
             if chain[-2].node not in run.entered or (not run.launches and run.wrong_rank):
                 return None
             work = _carried_over(pending, run)

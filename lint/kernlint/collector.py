@@ -6,12 +6,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from kernlint.finding import Finding, Span, rank
+from kernlint.interpret.machine import OutOfSteps
 from kernlint.options import Options
 from kernlint.rule import Rule
-from kernlint.source.chunk import chunk_of
+from kernlint.source.chunk import Chunk, chunk_of
 from kernlint.source.project import Project
 from kernlint.source.reach import HELPER_DEPTH, is_anchor
 from kernlint.trace import Launch
+
+_CAUSES: dict[type[Exception], str] = {
+    OutOfSteps: "takes too many steps",
+    RecursionError: "is nested too deeply",
+    OverflowError: "computes numbers too large",
+}
+#: What is raised past a limit on the analysis.
+PAST_A_LIMIT = tuple(_CAUSES)
 
 
 class Findings:
@@ -20,6 +29,12 @@ class Findings:
     def __init__(self, project: Project, options: Options) -> None:
         self.project, self.options = project, options
         self._found: dict[tuple[str, Span], Finding] = {}
+        #: What passed a limit on the analysis, in order.
+        self.refusals: dict[str, None] = {}
+
+    def refuse(self, chunk: Chunk, name: str, error: Exception) -> None:
+        cause = _CAUSES[type(error)]
+        self.refusals[f"{chunk.path.name}:{chunk.first_line}: `{name}` {cause} to analyse, and was not checked"] = None
 
     def check(self, rule: Rule, launch: Launch) -> list[Finding]:
         launch.pedantic = rule.name in self.options.pedantic

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from kernlint.climb import Climb
-from kernlint.collector import Findings
+from kernlint.collector import PAST_A_LIMIT, Findings
 from kernlint.interpret import runs
 from kernlint.interpret.interpreter import Interpreter
-from kernlint.interpret.machine import OutOfSteps, Run
+from kernlint.interpret.machine import Run
 from kernlint.options import Options
 from kernlint.outcome import Outcome
 from kernlint.queries.coverage import count_accesses
@@ -60,18 +60,17 @@ class _Review:
                     for definition in definitions(chunk):
                         self._review_kernel(definition)
         self._review_queries(chunks)
-        self.outcome.findings = self.findings.all()
+        self.outcome.findings, self.outcome.refusals = self.findings.all(), list(self.findings.refusals)
         return self.outcome
 
     @contextmanager
     def _within_limits(self, chunk: Chunk, name: str) -> Iterator[None]:
         try:
             yield
-        except (OutOfSteps, RecursionError) as error:
-            cause = "takes too many steps" if isinstance(error, OutOfSteps) else "is nested too deeply"
-            place = f"{chunk.path.name}:{chunk.first_line}"
-            self.outcome.refusals.append(f"{place}: `{name}` {cause} to analyse, and was not checked")
-            self.machine = Interpreter(self.imports, self.machine.options)
+        except PAST_A_LIMIT as error:
+            self.findings.refuse(chunk, name, error)
+            before, self.machine = self.machine, Interpreter(self.imports, self.machine.options)
+            self.machine.queries = before.queries
 
     def _review_launchers(self, chunk: Chunk) -> None:
         if not chunk.kind and (sites := sites_in(chunk.statements)):

@@ -43,7 +43,7 @@ from kernlint.symbolic.tile import Tile
 _HELPER_STEPS = 4000
 _HELPER_NESTING = 5
 _HELPER_LINES = 80
-MOST_FRAMES = 40
+MOST_FRAMES = 100
 
 
 def call(m: Machine, function: Value, c: Arguments, /) -> Value:
@@ -131,7 +131,9 @@ def _instantiate(m: Machine, cls: Class, c: Arguments) -> Value:
 
 def _call_function(m: Machine, function: Closure, c: Arguments) -> Value:
     node, run = function.node, m.run
-    if len(m.frames) > MOST_FRAMES or sum(frame.function is function for frame in m.frames) > 1:
+    if len(m.frames) > MOST_FRAMES:
+        raise RecursionError("calls are nested too deeply")
+    if sum(frame.function is function for frame in m.frames) > 1:
         return unread_call(m, c)
     if m.device:
         m.device.body.functions.setdefault(node, len(m.frames) - 1)

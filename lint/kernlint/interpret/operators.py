@@ -138,6 +138,8 @@ def _numeric(m: Machine, op: str, a: Value, b: Value, node: n.Node) -> Value:
         term = _term(m, op, as_term(m, x), as_term(m, y), x.runtime or y.runtime)
     elif op == "/" or (not dtypes.is_float(dtype) and float in (type(a), type(b)) and not (dtype and dtype.vars)):
         dtype = dtypes.promoted(dtype, dtypes.FLOAT32)
+    if term is not None and term.value is not None and term.value.bit_length() > _MOST_BITS:
+        return m.opaque(node, x, y)
     if term is not None and term.value is not None and not (axes or base or x.runtime or y.runtime):
         return term.value
     if base is not None and term is None and not dtypes.is_float(dtype) and float not in (type(a), type(b)):

@@ -94,7 +94,7 @@ def _run_once(
         if each.owner and is_autograd(each) and each.node.name == "backward":
             run.backward = each.owner, each.node
     m.path, m.frames, m.in_caller = (), [Frame(Scope({}, None, root.chunk.path))], False
-    m.steps = HOST_STEPS * len(chain)
+    m.steps, m.branches, m.helping, m.trying = HOST_STEPS * len(chain), [], 0, 0
     with suppress(Stop):
         function, c = _bound(m, root)
         if undecorated:  # Its decorators led nowhere, and may guarantee anything.

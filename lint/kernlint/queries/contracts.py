@@ -13,7 +13,8 @@ from kernlint.source import nodes as n
 from kernlint.source.chunk import Chunk
 from kernlint.trace import Launch
 
-_OUTPUT_SECTION = re.compile(r"(?is)\breturns?\b.*")
+#: A section on what is returned, or the rest of a sentence about it.
+_OUTPUT_SECTION = re.compile(r"(?is)\breturns?\s*(?::|\n\s*-{3}).*|\breturns?\b.*?(?:\.\s|$)")
 _SAYS_DENSE = re.compile(r"(?<!non-)(?<!non)(?<!not )contiguous|row.major", re.IGNORECASE)
 _SAYS_WHOLE = re.compile(r"(?<!not )(?<!not a )(?<!non-)(?:multiple of|divisible by)", re.IGNORECASE)
 _TESTS_DENSE = re.compile(r"\.is_contiguous\(|\.stride\([^)]*\)\s*[=!]=\s*1\b")

@@ -106,7 +106,9 @@ def _callers(imports: Imports, chunk: Chunk, name: str, suffix: str) -> Callers:
     callers = Callers(uses.calls, unknown=uses.unknown or is_handed_on)
     registered, listed = registered or uses.registered, uses.listed
     callers.unknown |= len(callers.references) > _MOST_CALLERS or has_unresolved_mention(imports, place)
-    del callers.references[_MOST_CALLERS:]
+    if len(callers.references) > _MOST_CALLERS:  # Those that may pass a view are the likeliest to show a fault.
+        callers.references.sort(key=lambda each: not _may_pass_a_view(each.chunk, chunk))
+        del callers.references[_MOST_CALLERS:]
     if registered and name.startswith("_") and not callers.references:  # Plumbing, called through `torch.ops`.
         registered, callers.unknown = False, True
     callers.is_private_op = registered and name.startswith("_")
@@ -156,13 +158,17 @@ def _is_op_table(chunk: Chunk, spelling: str, name: str) -> bool:
 
 def may_hold_evidence(imports: Imports, chunk: Chunk, callee: Chunk, depth: int) -> bool:
     """Whether a caller, or one up to `depth` calls above it, is an entry point or a `backward`, or makes a view."""
-    if chunk.kind != "def" or chunk.name == "backward" or _MAKES_VIEW.search(_up_to_last_call(chunk, callee)):
+    if chunk.kind != "def" or _may_pass_a_view(chunk, callee):
         return True
     if depth < 0:
         return False
     callers = callers_of_chunk(imports, chunk)
     above = (may_hold_evidence(imports, each.chunk, chunk, depth - 1) for each in callers.references if depth > 0)
     return callers.is_entry or any(above)
+
+
+def _may_pass_a_view(chunk: Chunk, callee: Chunk) -> bool:
+    return chunk.name == "backward" or _MAKES_VIEW.search(_up_to_last_call(chunk, callee)) is not None
 
 
 def _up_to_last_call(chunk: Chunk, callee: Chunk) -> str:

@@ -16,6 +16,7 @@ from kernlint.symbolic.logic import FALSE, TRUE, Cond, any_of, equal
 from kernlint.symbolic.terms import ONE, ZERO, Expr, Kind, Op, Term, Var, const, operation, polynomial, product
 
 _CONTIGUOUS = const(Layout.CONTIGUOUS)
+_MOST_BITS = 256
 
 
 def _c_quotient(a: int, b: int) -> int:
@@ -29,7 +30,14 @@ def _next_power(a: int) -> int:
 def _power(a: int, b: int) -> int:
     if not 0 <= b <= 128:
         raise ArithmeticError("exponent out of range")
-    return int(a**b)
+    return _in_range(a**b)
+
+
+def _in_range(value: int) -> int:
+    """Repeated squaring would soon fill the memory."""
+    if value.bit_length() > _MOST_BITS:
+        raise OverflowError("result out of range")
+    return value
 
 
 #: What each operation means on integers. They raise ArithmeticError where Python would raise.
@@ -41,7 +49,7 @@ CONCRETE: dict[str, Callable[..., int]] = {
     "cdiv": lambda a, b: -(-a // b),
     "min": min,
     "max": max,
-    "times": operator.mul,
+    "times": lambda a, b: _in_range(a * b),
     "next_power": _next_power,
     "power": _power,
     "bit_length": int.bit_length,

@@ -11,6 +11,8 @@ from kernlint.symbolic.logic import Cond
 from kernlint.symbolic.terms import Atom, Expr, Op, Term, Var, const, shared
 
 RESOURCE_LIMIT = 12_000
+#: z3 writes a product of products out in full, before any limit on its work applies.
+_LONGEST_PRODUCT = 5000
 _POWERS = [1 << shift for shift in range(41)]
 
 
@@ -101,7 +103,7 @@ class _Script:
                 return self.division(op, a, b)
             case "min" | "max":
                 return f"(ite ({'<=' if op.name == 'min' else '>='} {a} {b}) {a} {b})"
-            case "ite" | "times":
+            case "ite" | "times" if op.name == "ite" or op.weight <= _LONGEST_PRODUCT:
                 return f"({'*' if op.name == 'times' else 'ite'} {' '.join(args)})"
             case "stride":
                 return a
