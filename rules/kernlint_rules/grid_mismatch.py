@@ -45,8 +45,8 @@ def grid_mismatch(launch: Launch) -> Iterator[Finding]:
 
     ## Not reported
     A size that the host checks to be a multiple of the block; a tensor that other stores, launches or host code also
-    write, unless the grid rounds down a size that the store masks and no other launch follows; a launch in a loop; a
-    grid computed from other sizes than the store's. A store with no mask shows only under `--pedantic`.
+    write, unless the grid rounds down a size that the store masks and no other launch is on its path; a launch in a
+    loop; a grid computed from other sizes than the store's. A store with no mask shows only under `--pedantic`.
 
     ## Fix
     Unsafe. It turns a floor division in the grid into `triton.cdiv`, for a store that is masked.

@@ -31,6 +31,7 @@ def probed(root, body, parameters="n: int, m: int"):
     [
         "value = (n - m) // 3 + (n - m) % 5",
         "value = -(-n // m)",
+        "import math\nvalue = 100 * math.ceil(math.sqrt(n * m)) + math.floor(math.sqrt(n + m))",
         "value = -(n // -m) + (n - m) // -3",
         "value = (n + m - 1) // m * m",
         "value = max(min(n, 16), m, 4)",

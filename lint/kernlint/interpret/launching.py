@@ -47,7 +47,7 @@ def launch(kernel: Kernel, grid: Value, grid_node: n.Node, m: Machine, c: Argume
     touch(m, c.values)
     given = (getattr(each, "tensor", each) for value in c.values for _, each in alternatives(value))
     for storage in {each.storage for value in given for _, each in alternatives(value) if type(each) is Tensor}:
-        storage.launches += 1
+        storage.launches.append(all_of(m.path))
     return m.opaque(c.node)
 
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from kernlint.queries.address import Plain, conventions, free_sizes, indices, plain_accesses
 from kernlint.queries.bounds import Overrun, verdicts
-from kernlint.queries.limits import upper_bounds
+from kernlint.queries.limits import lanes_in, upper_bounds
 from kernlint.queries.search import reaching
-from kernlint.symbolic.logic import TRUE, Cond, all_of, less
+from kernlint.symbolic.arithmetic import div
+from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, less
 from kernlint.symbolic.rewrite import Substitution, unmarked
 from kernlint.symbolic.solve import Model
 from kernlint.symbolic.tensor import Origin
@@ -37,19 +38,51 @@ def gaps(launch: Launch) -> Iterator[Gap]:
         storage = plain.access.tensor.storage
         others = (each for each in stores if each.access.tensor.storage is storage and each.offset is not plain.offset)
         is_alone = storage.touches <= 1 and not any(others)
-        for index, size, masked in () if launch.in_loop else _ranges(plain):
+        for covered, size, masked, by_blocks in () if launch.in_loop else _covers(plain, is_alone):
             sizes = free_sizes(size)
-            must_cover = is_alone or (masked and _rounds_down(plain, index, size))
-            if must_cover and sizes and sizes <= free_sizes(*grid) and (gap := _gap(plain, index, size, masked)):
+            if sizes and sizes <= free_sizes(*grid) and (gap := _gap(plain, covered, size, masked, by_blocks)):
                 yield gap
                 break
+
+
+def _covers(plain: Plain, is_alone: bool) -> Iterator[tuple[Term, Term, bool, bool]]:
+    """How far the store gets, how far it should, whether its mask says so, and whether it stops at a whole block."""
+    for index, size, masked in _ranges(plain):
+        rounds_down = masked and _rounds_down(plain, index, size)
+        if (is_alone or rounds_down) and index.kinds & Kind.PROGRAM and (reach := _reach(index)):
+            yield plain.narrow(reach), size, masked, rounds_down and index.part(Kind.LANE) is not ZERO
+    for blocks, size in _whole_blocks(plain):
+        yield blocks, size, True, True
 
 
 def _rounds_down(plain: Plain, index: Term, size: Term) -> bool:
     """Whether the grid drops the partial block that the mask is for, and the launcher has no other launch for it."""
     extents = (plain.narrow(var.extent) for var in index.vars if var.kinds == Kind.PROGRAM and var.extent)
     floors = (op.args[0] for extent in extents if (op := extent.op("div")))
-    return size in floors and ((plain.launch.own is not None) or plain.access.tensor.storage.launches <= 1)
+    return size in floors and _is_the_only_launch(plain)
+
+
+def _whole_blocks(plain: Plain) -> Iterator[tuple[Term, Term]]:
+    """Where each program stores one block of a size, and a factor of the grid counts only the whole ones.
+
+    There are then too few programs, however the kernel decodes its id.
+    """
+    grid = [plain.narrow(extent) for extent in plain.launch.body.grid or ()]
+    if any(loop.program for loop in plain.access.loops):
+        return
+    for index, size in upper_bounds(plain.mask):
+        is_per_program = index.kinds & Kind.PROGRAM and not index.kinds & (Kind.COUNTER | Kind.DATA)
+        for axis, lane in lanes_in(plain.access) if is_per_program and index.vars <= plain.offset.vars else ():
+            count = div(size, block := plain.narrow(axis.extent))
+            is_floored = count.op("div") and any(extent.over(count) for extent in grid)
+            if is_floored and index.split(lane.term)[0] is ONE and _is_the_only_launch(plain):
+                yield count * block, size
+
+
+def _is_the_only_launch(plain: Plain) -> bool:
+    """Whether the launcher gives the tensor to no other launch on the same path."""
+    launch, paths = plain.launch, plain.access.tensor.storage.launches
+    return launch.own is not None or sum(launch.path & each is not FALSE for each in paths) <= 1
 
 
 def _ranges(plain: Plain) -> Iterator[tuple[Term, Term, bool]]:
@@ -65,19 +98,14 @@ def _ranges(plain: Plain) -> Iterator[tuple[Term, Term, bool]]:
         yield unmarked(plain.offset), tensor.numel, False
 
 
-def _gap(plain: Plain, index: Term, size: Term, masked: bool) -> Gap | None:
+def _gap(plain: Plain, covered: Term, size: Term, masked: bool, by_blocks: bool) -> Gap | None:
     launch = plain.launch
-    reach = _reach(index)
-    if reach is None or not index.kinds & Kind.PROGRAM:
-        return None
-    covered = plain.narrow(reach)
     is_callers_choice = any(var.kinds == Kind.INPUT and not var.is_block for var in cone(covered.vars) - size.vars)
     if is_callers_choice or plain.prover.nonnegative(covered - size):
         return None
     uniform = all_of(plain.guard.uniform)
     launched = all_of(less(ZERO, extent) for extent in launch.body.grid or (ONE,))
     goal = less(covered, size)
-    by_blocks = masked and _rounds_down(plain, index, size) and index.part(Kind.LANE) is not ZERO
     guard = uniform & launched & (TRUE if by_blocks else conventions(launch, goal))
     tries = ((20, 300, 2, 100), (21, 301, 3, 101), (301, 5001, 3), (1 << 20 | 1, 1 << 26 | 1, 2, 1))
 

@@ -106,7 +106,7 @@ def _in_a_reduction(
 def _is_from_an_earlier_launch(launch: Launch, load: Tile) -> bool:
     """Whether it reads a buffer that the launcher made, whose values may be known to have no sign."""
     sources = (each.tensor.storage for each in launch.body.accesses if each.result is load)
-    return any(each.origin is Origin.FRESH and each.launches > 1 for each in sources)
+    return any(each.origin is Origin.FRESH and len(each.launches) > 1 for each in sources)
 
 
 def _of_integers(tile: Tile, fill: Fill, pad: Pad, stored: set[Tile]) -> tuple[Fill, bool] | None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Hashable, Sequence
-from math import inf
+from math import inf, isqrt
 from typing import Any
 
 from kernlint.symbolic.layouts import Layout, stride_in
@@ -33,6 +33,12 @@ def _power(a: int, b: int) -> int:
     return _in_range(a**b)
 
 
+def _root(a: int) -> int:
+    if a < 0:
+        raise ArithmeticError("root of a negative number")
+    return isqrt(a)
+
+
 def _in_range(value: int) -> int:
     """Repeated squaring would soon fill the memory."""
     if value.bit_length() > _MOST_BITS:
@@ -53,6 +59,7 @@ CONCRETE: dict[str, Callable[..., int]] = {
     "next_power": _next_power,
     "power": _power,
     "bit_length": int.bit_length,
+    "root": _root,
     "&": operator.and_,
     "|": operator.or_,
     "^": operator.xor,
@@ -180,6 +187,11 @@ def power(a: Term, b: Term) -> Term:
     return _folded("power", a, b) or operation("power", (a, b), 1 if a.low >= 1 else -inf)
 
 
+def root(a: Term) -> Term:
+    """The square root, rounded down."""
+    return _folded("root", a) or operation("root", (a,), isqrt(int(max(a.low, 0))))
+
+
 def bit_length(a: Term) -> Term:
     return _folded("bit_length", a) or operation("bit_length", (a,), 0, 64)
 
@@ -284,6 +296,7 @@ _BUILDERS: dict[str, Callable[..., Term]] = {
     "next_power": next_power,
     "power": power,
     "bit_length": bit_length,
+    "root": root,
     "ite": ite,
     "layout": layout_stride,
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 
 from kernlint.source.nodes import Node
@@ -32,8 +32,8 @@ class Storage:
     blank: bool = False
     #: How often a launch, or code that is not modelled, has got hold of it.
     touches: int = 0
-    #: How many of those were launches.
-    launches: int = 0
+    #: The path to each of those that was a launch.
+    launches: list[Cond] = field(default_factory=list)
     #: Whether the function that allocated it hands it out.
     returned: bool = False
     #: Where it starts: in elements for an input, which may be a view, and in aligned blocks for an allocation.

@@ -26,7 +26,7 @@ from kernlint.interpret.values import (
     Value,
     is_concrete,
 )
-from kernlint.symbolic.arithmetic import bit_length, cdiv, div
+from kernlint.symbolic.arithmetic import bit_length, cdiv, div, root
 from kernlint.symbolic.tile import Tile
 
 _MOST_COMBINATIONS = 2000
@@ -106,6 +106,8 @@ def _rounded(up: bool, m: Machine, c: Arguments) -> Value:
         return number((cdiv if up else div)(value.args[0].term, value.args[1].term), c.node, "cdiv" if up else "//")
     if type(value) is Tile and value.op == "log2" and value.args[0].term:
         return number(bit_length(value.args[0].term - 1) if up else bit_length(value.args[0].term) - 1)
+    if type(value) is Tile and value.op == "sqrt" and (square := value.args[0].term) and square.low >= 1:
+        return number(root(square - 1) + 1 if up else root(square))
     return concretely(m, c, math.ceil if up else math.floor)
 
 
@@ -113,12 +115,13 @@ models("math", "ceil")(partial(_rounded, True))
 models("math", "floor")(partial(_rounded, False))
 
 
-@models("math", "log2")
-def _log2(m: Machine, c: Arguments) -> Value:
-    return Tile("log2", (c.get(0),), c.node) if type(c.get(0)) is Tile else concretely(m, c, math.log2)
+def _until_rounded(name: str, m: Machine, c: Arguments) -> Value:
+    return Tile(name, (c.get(0),), c.node) if type(c.get(0)) is Tile else concretely(m, c, getattr(math, name))
 
 
-for _name in ("sqrt", "log", "exp", "gcd"):
+for _name in ("log2", "sqrt"):
+    models("math", _name)(partial(_until_rounded, _name))
+for _name in ("log", "exp", "gcd"):
     models("math", _name)(partial(concretely, function=getattr(math, _name)))
 
 
