@@ -20,8 +20,15 @@ RULES = (
     "uninitialized-output",
     "offset-overflow",
 )
-#: The others have no launcher, or one that needs an instance or another vendor's device.
-KERNEL_ALONE = ("bug_bare_kernel", "bug_pedantic_module_weight", "bug_add_norm")
+#: These have no launcher, or one that needs an instance, another vendor's device or a choice of dimensions.
+KERNEL_ALONE = (
+    "bug_bare_kernel",
+    "bug_pedantic_module_weight",
+    "bug_pedantic_one_models_width",
+    "bug_add_norm",
+    "bug_rows_before_a_chosen_dimension",
+    "bug_rows_counted_in_a_loop",
+)
 
 
 @pytest.mark.parametrize("rule", RULES)
