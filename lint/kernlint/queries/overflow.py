@@ -14,6 +14,7 @@ from kernlint.queries.examples import name_of
 from kernlint.queries.graph import ancestors, operands, plain
 from kernlint.queries.layout import metadata
 from kernlint.queries.limits import rounded_up
+from kernlint.queries.memo import per_launch
 from kernlint.queries.scale import LENGTH, SCALE, AtScale, reaches
 from kernlint.queries.search import reaching
 from kernlint.symbolic import dtypes, terms
@@ -74,6 +75,7 @@ def _summands(tile: Tile, when: Cond, cast: Tile | None, seen: set[Tile]) -> Ite
             yield from _summands(arg, when, tile if widens else cast, seen)
 
 
+@per_launch
 def products(launch: Launch) -> list[Product]:
     """The products, of any width, that reach across the whole of a tensor which is not small beside the others."""
     body, scale = launch.body, AtScale(SCALE)
@@ -96,6 +98,11 @@ def products(launch: Launch) -> list[Product]:
     return found
 
 
+@per_launch
+def _into_tables(launch: Launch) -> set[Term]:
+    return {each.term for each in products(launch) if each.access.argument.name in metadata(launch)}
+
+
 def _can_be_large(term: Term) -> bool:
     """An index times a size, or a block number times its block. A row number times two is neither."""
     if term.kinds & (Kind.FREE | Kind.OPAQUE):
@@ -109,8 +116,7 @@ def sign_of(launch: Launch, product: Product, everything: list[Product]) -> tupl
         len(monomial) == 1 or not any(atom.kinds & (Kind.SIZE | Kind.STRIDE) for atom in monomial)
         for monomial in product.term.parts
     )
-    is_table = any(each.term is product.term and each.access.argument.name in metadata(launch) for each in everything)
-    is_short = is_table or launch.body.totals.isdisjoint(counted)
+    is_short = product.term in _into_tables(launch) or launch.body.totals.isdisjoint(counted)
     if is_flat and counted and is_short and not product.term.kinds & Kind.INPUT:
         return Sign.NONE, None  # A vector of requests or slots, which nobody makes that long.
     if _counts_heads(launch, product) or _counts_sequences(launch, product):
@@ -151,7 +157,10 @@ def _counts_heads(launch: Launch, product: Product) -> bool:
 
 def _counts_sequences(launch: Launch, product: Product) -> bool:
     """Whether it is the number of a sequence, which also picks its start and end, times two sizes at most."""
-    if product.term.kinds & (Kind.STRIDE | Kind.LANE) or max(map(len, product.term.parts)) > 3:
+    if (
+        product.term.kinds & (Kind.STRIDE | Kind.LANE | Kind.LOADED) != Kind.LOADED
+        or max(map(len, product.term.parts)) > 3
+    ):
         return False
     offsets = {each.offset for each in launch.body.accesses}
     factors = [atom.term for atom in product.term.atoms]
