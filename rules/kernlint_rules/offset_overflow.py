@@ -67,10 +67,9 @@ def offset_overflow(launch: Launch) -> Iterator[Finding]:
     """
     if launch.node is None and not launch.pedantic:
         return
-    everything = products(launch)
     groups: dict[Sign, list[tuple[Product, Tile | None]]] = {}
-    for product in everything:
-        sign, proof = sign_of(launch, product, everything)
+    for product in products(launch):
+        sign, proof = sign_of(launch, product)
         if launch.pedantic or sign is not Sign.NONE:
             groups.setdefault(sign, []).append((product, proof))
     for sign, group in groups.items():

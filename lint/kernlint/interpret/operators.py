@@ -47,8 +47,7 @@ _CONDS: dict[str, Callable[[Cond, Cond], Cond]] = {
     "^": lambda a, b: either(a, ~b, b),
 }
 _NUMBERS = frozenset({int, bool, float, Tile, Unknown})
-#: Larger constants and longer sequences become opaque.
-_MOST_BITS = 256
+#: Longer sequences become opaque, as do constants past `MOST_BITS`.
 _MOST_ITEMS = 4096
 
 
@@ -87,9 +86,9 @@ def is_tensor(value: Value) -> bool:
 def _concrete(m: Machine, op: str, a: Value, b: Value, node: n.Node) -> Value:
     try:
         grows = op in ("**", "<<") or (op == "*" and str in (type(a), type(b)))
-        if not (grows and max(each for each in (b, op == "*" and a) if not isinstance(each, str)) > _MOST_BITS):
+        if not (grows and max(each for each in (b, op == "*" and a) if not isinstance(each, str)) > ar.MOST_BITS):
             result = _PYTHON[op](a, b)
-            large = result.bit_length() > _MOST_BITS if isinstance(result, int) else False
+            large = result.bit_length() > ar.MOST_BITS if isinstance(result, int) else False
             if type(result) in CONCRETE_TYPES and not large and len(result if isinstance(result, str) else "") < 10**5:
                 return result
     except (ArithmeticError, TypeError, ValueError, KeyError):
@@ -138,7 +137,7 @@ def _numeric(m: Machine, op: str, a: Value, b: Value, node: n.Node) -> Value:
         term = _term(m, op, as_term(m, x), as_term(m, y), x.runtime or y.runtime)
     elif op == "/" or (not dtypes.is_float(dtype) and float in (type(a), type(b)) and not (dtype and dtype.vars)):
         dtype = dtypes.promoted(dtype, dtypes.FLOAT32)
-    if term is not None and term.value is not None and term.value.bit_length() > _MOST_BITS:
+    if term is not None and term.value is not None and term.value.bit_length() > ar.MOST_BITS:
         return m.opaque(node, x, y)
     if term is not None and term.value is not None and not (axes or base or x.runtime or y.runtime):
         return term.value

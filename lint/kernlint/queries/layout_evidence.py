@@ -117,10 +117,11 @@ def _in_launcher(launch: Launch, name: str, tensor: Tensor) -> Evidence | None:
         return None
     if tensor.step and tensor.step.kind == "like":
         return Evidence.EARLY_LIKE if _is_made_contiguous(own, name) else None
-    is_expected = any(_is_asked_about(launch, each) for each in may_be_strided(own, name))
+    strided = may_be_strided(own, name)
+    is_expected = any(_is_asked_about(launch, each) for each in strided)
     if context.is_last and len(context.chain) > 1 and not context.from_users and not is_expected:
         return None  # The trail is lost inside the project, whose own code mostly passes what it has just computed.
-    if any(each.step and each.step.kind == "reshape" for each in may_be_strided(own, name)):
+    if any(each.step and each.step.kind == "reshape" for each in strided):
         # With the outer strides passed it takes a gap between neighbours, which a model's own code hardly makes.
         needs_gap = all(stride_marks(each.offset) for each in suspects(own)[name])
         is_unlikely = needs_gap and not _may_be_entered(launch) and not is_expected

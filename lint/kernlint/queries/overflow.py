@@ -110,7 +110,8 @@ def _can_be_large(term: Term) -> bool:
     return any(rounded_up(var) for var in term.vars) or max(term.parts.values()) >= 64
 
 
-def sign_of(launch: Launch, product: Product, everything: list[Product]) -> tuple[Sign, Tile | None]:
+def sign_of(launch: Launch, product: Product) -> tuple[Sign, Tile | None]:
+    everything = products(launch)
     counted = [counts[0] for var in product.term.vars if (counts := rounded_up(var))]
     is_flat = all(
         len(monomial) == 1 or not any(atom.kinds & (Kind.SIZE | Kind.STRIDE) for atom in monomial)

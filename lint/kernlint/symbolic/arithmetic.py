@@ -16,7 +16,8 @@ from kernlint.symbolic.logic import FALSE, TRUE, Cond, any_of, equal
 from kernlint.symbolic.terms import ONE, ZERO, Expr, Kind, Op, Term, Var, const, operation, polynomial, product
 
 _CONTIGUOUS = const(Layout.CONTIGUOUS)
-_MOST_BITS = 256
+#: No number that is computed may be longer.
+MOST_BITS = 256
 
 
 def _c_quotient(a: int, b: int) -> int:
@@ -41,7 +42,7 @@ def _root(a: int) -> int:
 
 def _in_range(value: int) -> int:
     """Repeated squaring would soon fill the memory."""
-    if value.bit_length() > _MOST_BITS:
+    if value.bit_length() > MOST_BITS:
         raise OverflowError("result out of range")
     return value
 

@@ -103,8 +103,10 @@ class _Script:
                 return self.division(op, a, b)
             case "min" | "max":
                 return f"(ite ({'<=' if op.name == 'min' else '>='} {a} {b}) {a} {b})"
-            case "ite" | "times" if op.name == "ite" or op.weight <= _LONGEST_PRODUCT:
-                return f"({'*' if op.name == 'times' else 'ite'} {' '.join(args)})"
+            case "ite":
+                return f"(ite {' '.join(args)})"
+            case "times" if op.weight <= _LONGEST_PRODUCT:
+                return f"(* {a} {b})"
             case "stride":
                 return a
             case "pick":
