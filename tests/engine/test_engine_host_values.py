@@ -180,3 +180,43 @@ def test_an_unread_tuner_supplies_opaque_constexprs(tmp_path):
 def test_jit_is_known_by_its_import(tmp_path, binding, count):
     text = f"{binding}\n@jit\ndef kernel(n):\n    pass\ndef launch(n):\n    kernel[(1,)](n)\n"
     assert len(launches_of(tmp_path, text)) == count
+
+
+WRAPPED = """
+def wrap(fn):
+    def wrapper(*args):
+        n, box = args
+        if n < 10:
+            return fn(*args)
+        if n > 20:
+            {between}
+            return fn(*args)
+        return None
+    return wrapper
+
+@wrap
+def launch(n: int, box):
+    probe[(1,)](n)
+"""
+
+
+def reached_with(launches, n):
+    given = Given({"n": n})
+    return [given.term(each.body.parameters["value"].term) for each in launches if given.holds(each.path)]
+
+
+@pytest.mark.parametrize(
+    ("between", "count", "passed"),
+    [("pass", 1, 25), ("args = (n + 1, box)", 2, 26), ("box.seen = True", 2, 25)],
+)
+def test_a_wrapper_that_hands_on_the_same_arguments_in_two_places_launches_once(tmp_path, between, count, passed):
+    launches = launches_of(tmp_path, PROBE + WRAPPED.format(between=between))
+    assert len(launches) == count
+    assert [reached_with(launches, n) for n in (5, 15, 25)] == [[5], [], [passed]]
+
+
+def test_the_result_of_a_shared_call_returns_on_each_of_its_paths(tmp_path):
+    helper = WRAPPED.format(between="pass").replace("return None", "return 7").partition("@wrap")[0]
+    body = f"{helper}\nvalue = wrap(lambda a, b: a * b)(n, m)"
+    value = probed(tmp_path, body).parameters["value"].term
+    assert [Given({"n": n, "m": 3}).term(value) for n in (5, 15, 25)] == [15, 7, 75]

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from kernlint.interpret.attributes import class_member
 from kernlint.interpret.definitions import is_listed
 from kernlint.interpret.facets import as_tensor, boolean, facet
+from kernlint.interpret.forwarding import make_calls
 from kernlint.interpret.machine import Frame, Machine, OutOfSteps, State, Stop
 from kernlint.interpret.models.containers import present
 from kernlint.interpret.models.table import HANDLERS, canonical
@@ -216,11 +219,11 @@ def invoke(m: Machine, function: Closure, c: Arguments) -> Value:
     base = m.path
     m.frames.append(frame)
     try:
-        _bind(m, function.node, c, frame.scope.names)
-        m.execute(m.run.bodies.get(function.node, function.node.body))
-        frame.returns.append(State(m.path))
-    except Stop:
-        pass
+        with suppress(Stop):
+            _bind(m, function.node, c, frame.scope.names)
+            m.execute(m.run.bodies.get(function.node, function.node.body))
+            frame.returns.append(State(m.path))
+        make_calls(m, base)
     finally:
         m.frames.pop()
     if function.node in m.run.chain[:1]:

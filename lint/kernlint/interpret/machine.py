@@ -59,12 +59,23 @@ class State:
 
 
 @dataclass(eq=False, slots=True)
+class Forward:
+    """A call that ends a function, and the paths on which it does."""
+
+    function: Closure
+    arguments: Arguments
+    paths: list[Path_] = field(default_factory=list)
+
+
+@dataclass(eq=False, slots=True)
 class Frame:
     scope: Scope
     function: Closure | None = None
     returns: list[State] = field(default_factory=list)
     #: For each enclosing loop, the paths that left by `break` and by `continue`.
     jumps: list[dict[str, list[State]]] = field(default_factory=list)
+    #: The calls that are put off until every path has returned.
+    forwards: dict[object, Forward] = field(default_factory=dict)
 
 
 @dataclass(eq=False, slots=True)

@@ -10,6 +10,7 @@ from typing import Any
 from kernlint.interpret.assignment import assign
 from kernlint.interpret.definitions import define_class, define_function
 from kernlint.interpret.facets import as_cond
+from kernlint.interpret.forwarding import put_off
 from kernlint.interpret.loops import run_for, run_while
 from kernlint.interpret.machine import Machine, State, Stop
 from kernlint.interpret.models.containers import extend
@@ -46,8 +47,9 @@ def _if(m: Machine, node: n.If) -> None:
 
 
 def _return(m: Machine, node: n.Return) -> None:
-    value = node.value and m.evaluate(node.value)
-    m.frame.returns.append(State(m.path, value))
+    if not put_off(m, node.value):
+        value = node.value and m.evaluate(node.value)
+        m.frame.returns.append(State(m.path, value))
     raise Stop
 
 
