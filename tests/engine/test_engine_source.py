@@ -2,7 +2,7 @@
 
 import ast
 from pathlib import Path
-from textwrap import dedent
+from textwrap import dedent, indent
 
 import pytest
 from engine_harness import program, write_project
@@ -12,6 +12,7 @@ from kernlint.source import nodes as n
 from kernlint.source.callers import callers_of
 from kernlint.source.file import SourceFile
 from kernlint.source.imports import Imports, Place
+from kernlint.source.lower import lower
 from kernlint.source.project import Project
 from kernlint.source.reach import anchors_for
 from kernlint.source.sites import definitions
@@ -80,6 +81,29 @@ def test_comments_and_line_breaks_are_dropped_only_outside_strings():
     first, second = calls_in(file)
     assert [each.value for each in first.args] == ["#", "a\n  # b", 2]
     assert (first.span.line, first.span.end_line, second.span.line, second.text) == (2, 6, 8, "h()")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a.b.c = d.e(f.g, h=i.j)[k.m].n.o",
+        "x = 1.e5 + a.b",
+        "x = 1.5.real + None.__class__ + a . b + a.名字.c",
+        "x = 'a.b' + f'{a.b}.c' + a.b",
+        "from a.b import c\nfrom.d import e\nimport f.g as h",
+        "match a.b:\n    case c.d:\n        e.f()\n    case g:\n        pass",
+        "@a.b\ndef f(x: c.d = e.f) -> g.h:\n    return x.y  # z.w",
+    ],
+)
+def test_the_shorthand_lowers_to_the_same_nodes_as_the_source(text):
+    block = f"if x:\n{indent(text, '    ')}\n"
+    [chunk] = source(block).chunks
+    assert repr(chunk.statements) == repr(lower(block, chunk, 0).nodes)
+
+
+def test_each_part_of_a_dotted_name_has_its_own_span():
+    [call] = calls_in(source("def f():\n    tl.math.exp(x.y)\n"))
+    assert [each.text for each in n.walk([call])] == ["tl.math.exp(x.y)", "tl.math.exp", "tl.math", "tl", "x.y", "x"]
 
 
 def test_spans_agree_with_pythons_own_parser():

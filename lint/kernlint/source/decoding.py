@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 import tokenize
 
 
 def decode(data: bytes) -> tuple[str, str]:
     """The text, with its own line ends, and the encoding that Python would read it in."""
+    if b"coding" not in data[:4096] and not data.startswith(codecs.BOM_UTF8):
+        return data.decode(), "utf-8"
     lines = io.BytesIO(data[:4096].replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
     # The cookie's own line may hold text in the encoding that it declares.
     first = [lines.readline(), lines.readline()]
-    bom = b"\xef\xbb\xbf" if data.startswith(b"\xef\xbb\xbf") else b""
+    bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
     heads = [line.decode("ascii", "ignore").encode() for line in first]
     encoding, _ = tokenize.detect_encoding(iter([bom + heads[0], heads[1]]).__next__)
     return data.decode(encoding), encoding

@@ -28,6 +28,14 @@ def _defined_names(code: str) -> frozenset[str]:
     return frozenset(found[1] or found[2] for found in _DEFINES.finditer(code))
 
 
+@lru_cache(maxsize=4096)
+def _candidates(roots: tuple[Path, ...], *parts: str) -> list[tuple[Path, Path]]:
+    """Each path to look for, with the module that it would be: files first, then folders that are namespaces."""
+    targets = [root.joinpath(*parts) for root in roots]
+    files = [(target / "__init__.py", target.parent / f"{target.name}.py")[: 1 + bool(parts)] for target in targets]
+    return [*((path, path) for each in files for path in each), *((each, each / "__init__.py") for each in targets)]
+
+
 class Imports:
     """Remembers its answers, so use one for each log of the project."""
 
@@ -90,12 +98,7 @@ class Imports:
             roots = [folder, *folder.parents][dots - 1 : dots]
         else:
             roots = [] if not parts or parts[0] in _MODELLED else self._import_roots(folder)
-        targets = [root.joinpath(*parts) for root in roots]
-        for target in targets:
-            for path in (target / "__init__.py", target.parent / f"{target.name}.py")[: 1 + bool(parts)]:
-                if self.project.exists(path):
-                    return path
-        return next((target / "__init__.py" for target in targets if self.project.exists(target)), None)
+        return next((module for path, module in _candidates(tuple(roots), *parts) if self.project.exists(path)), None)
 
     def _import_roots(self, folder: Path) -> list[Path]:
         if folder not in self._roots:

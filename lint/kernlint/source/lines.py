@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 STRING = (
@@ -13,7 +12,6 @@ STRING = (
     r'|"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
     r"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"
 )
-_STRING_OR_GAP = re.compile(rf"{STRING}|(#[^\n]*\s*|\\\n\s*|\n\s*)", re.DOTALL)
 _CONTINUES = re.compile(r"(?:else|elif|except|finally)\b")
 _DEFINITION = re.compile(r"(?:async\s+)?(def|class)\s+(\w+)")
 _WORD_PART = re.compile(r"\w")
@@ -77,12 +75,12 @@ def occurrences(code: str, word: str) -> Iterator[int]:
         at = code.find(word, at + len(word))
 
 
-def joined_lines(lines: Sequence[str], rows: Sequence[int], end: int) -> Iterator[str]:
-    """Each logical line without its comments and line breaks, which cost libcst a fifth of its time."""
-    for begin, stop in pairwise([*rows, end]):
-        text = lines[begin] if stop == begin + 1 else "\n".join(lines[begin:stop])
-        yield _STRING_OR_GAP.sub(_unless_gap, text) if stop > begin + 1 or "#" in text else text
-
-
-def _unless_gap(found: re.Match[str]) -> str:
-    return " " if found[1] else found[0]
+def spellings(code: str, name: str) -> list[str]:
+    """The dotted names in `code` that end in `name`."""
+    found: dict[str, None] = {}
+    for at in occurrences(code, name):
+        start = at
+        while start and (code[start - 1].isalnum() or code[start - 1] in "_."):
+            start -= 1
+        found[code[start : at + len(name)]] = None
+    return [each for each in found if each[0] != "."]

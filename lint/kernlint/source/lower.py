@@ -10,6 +10,7 @@ import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
 from kernlint.source import nodes as n
+from kernlint.source.shorthand import DOT
 
 N = TypeVar("N", bound=n.Node)
 Range = tuple[int, int, int, int]
@@ -212,9 +213,11 @@ class _Lowering:
         node: n.Node
         match type(e).__name__:
             case "Name":
-                node = n.Constant(_KEYWORDS[e.value]) if e.value in _KEYWORDS else n.Name(e.value)
+                first, *rest = e.value.split(DOT)
+                node = n.Constant(_KEYWORDS[first]) if first in _KEYWORDS else n.Name(first)
+                return self.attributes(e, self.at(e, node), rest) if rest else self.at(e, node)
             case "Attribute":
-                node = n.Attribute(self.expression(e.value), e.attr.value)
+                return self.attributes(e, self.expression(e.value), e.attr.value.split(DOT))
             case "BinaryOperation":
                 node = n.Binary(_operator(e.operator), self.expression(e.left), self.expression(e.right))
             case "Integer" | "Float" | "SimpleString":
@@ -262,6 +265,11 @@ class _Lowering:
             case _:
                 node = n.Unread([])
         return self.at(e, node)
+
+    def attributes(self, origin: cst.CSTNode, node: n.Node, names: list[str]) -> n.Node:
+        for name in names:
+            node = self.at(origin, n.Attribute(node, name))
+        return node
 
     def part(self, string: cst.FormattedString, part: Any) -> n.Node:
         if isinstance(part, cst.FormattedStringText):

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from kernlint.source import nodes as n
-from kernlint.source.lines import indentation, joined_lines, logical_lines, statements_at
+from kernlint.source.lines import indentation, logical_lines, statements_at
 from kernlint.source.lower import Range, lower, ranges
+from kernlint.source.shorthand import shortened
 
 MOST_OPERATORS = 1000
 _SEPARATOR = re.compile(r"[,:;]|(?<![=!<>])=(?!=)")
@@ -68,11 +69,11 @@ class Parsed:
     def _lower(self, rows: list[int], end: int, tail: str = "") -> list[n.Node] | None:
         """The statements of the logical lines at these rows."""
         begin = rows[0] if rows else 0
-        joined = list(joined_lines(self._lines, rows, end))
-        if max(len(rows), *map(len, joined), 0) > MOST_OPERATORS and _is_too_deep("\n".join(self._code[begin:end])):
+        short = shortened(self._lines, rows, end)
+        if max(len(rows), *map(len, short), 0) > MOST_OPERATORS and _is_too_deep("\n".join(self._code[begin:end])):
             raise RecursionError("an expression is too long to parse")  # libcst would overflow its stack.
-        lowered = lower("\n".join(joined) + tail, self._chunk, self._count)
-        # Quotes that nest in an f-string can hide where strings and lines end.
+        lowered = lower("\n".join(short) + tail, self._chunk, self._count)
+        # Quotes that nest in an f-string can hide where strings and lines end, and `1.e5` is no dotted name.
         lowered = lowered or lower("\n".join(self._lines[begin:end]) + tail, self._chunk, self._count)
         if lowered is None:
             return None

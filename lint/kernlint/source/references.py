@@ -9,13 +9,14 @@ from pathlib import Path
 
 from kernlint.source.chunk import Chunk
 from kernlint.source.imports import Imports, Place
-from kernlint.source.lines import occurrences
+from kernlint.source.lines import spellings
 from kernlint.source.project import Project
 
 _DOTTED = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.\w+)*")
 _TEST_FOLDERS = frozenset({"test", "tests", "testing", "bench", "benchmark", "benchmarks", "demo", "demos", "examples"})
 _TEST_NAME = re.compile(r"_?(?:test|bench|benchmark|demo)(?:_|$)|.*_test$|conftest$|Test[A-Z]")
 _MAIN_BLOCK = re.compile(r"if\s+__name__\s*==")
+_GETATTR = re.compile(r"getattr\(([^()]*)")
 _ONLY_IMPORTS = re.compile(r"(?:from|import)\s")
 
 
@@ -44,32 +45,20 @@ def references_to(imports: Imports, place: Place) -> Iterator[Reference]:
                 renames = alias not in names and any(member == name for _, member in origins)
                 if renames and place in imports.places(path, alias):
                     names.append(alias)
-            spellings = [each for each in _spellings(source.code, name) if place in imports.places_of(path, each)]
-            for chunk in source.all_chunks() if spellings else ():
+            meant = [each for each in spellings(source.code, name) if place in imports.places_of(path, each)]
+            for chunk in source.all_chunks() if meant else ():
                 if name in chunk.code and not _ONLY_IMPORTS.match(chunk.code):
-                    yield from (Reference(chunk, each) for each in _spellings(chunk.code, name) if each in spellings)
-
-
-def _spellings(code: str, name: str) -> list[str]:
-    """The dotted names in `code` that end in `name`."""
-    found: dict[str, None] = {}
-    for at in occurrences(code, name):
-        start = at
-        while start and (code[start - 1].isalnum() or code[start - 1] in "_."):
-            start -= 1
-        found[code[start : at + len(name)]] = None
-    return [each for each in found if each[0] != "."]
+                    yield from (Reference(chunk, each) for each in spellings(chunk.code, name) if each in meant)
 
 
 def has_unresolved_mention(imports: Imports, place: Place) -> bool:
     """Whether code may reach the name in a way that cannot be followed: a failed import, or a look-up by string."""
     name = place.name or ""
-    looked_up = rf"""{re.escape(place.path.stem)}[.:]{name}["']|getattr\([^()]*["']{name}["']"""
     for path in imports.project.mentions(name):
         source = imports.project.source(path)
         if _TEST_NAME.match(path.stem):
             continue
-        if (f'{name}"' in source.text or f"{name}'" in source.text) and re.search(looked_up, source.text):
+        if _is_looked_up(source.text, place):
             return True
         for module, member in source.imports.get(name, ()):
             origin = imports.module(path, module) if member else None
@@ -78,6 +67,14 @@ def has_unresolved_mention(imports: Imports, place: Place) -> bool:
             if origin and _is_lazy_package(imports.project, origin, place) and not imports.places(origin, name):
                 return True
     return False
+
+
+def _is_looked_up(text: str, place: Place) -> bool:
+    """Whether a string ends in the module and the name, or `getattr` is given the name."""
+    if any(f"{place.path.stem}{joint}{place.name}{quote}" in text for joint in ".:" for quote in "\"'"):
+        return True
+    quoted = [f"{quote}{place.name}{quote}" for quote in "\"'"]
+    return any(each in arguments for each in quoted if each in text for arguments in _GETATTR.findall(text))
 
 
 def _is_lazy_package(project: Project, package: Path, place: Place) -> bool:
