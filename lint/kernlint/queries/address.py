@@ -12,7 +12,7 @@ from kernlint.symbolic.logic import TRUE, Cond, all_of, equal
 from kernlint.symbolic.prove import Prover
 from kernlint.symbolic.rewrite import Assuming, Substitution, operations, unmarked
 from kernlint.symbolic.tensor import Tensor
-from kernlint.symbolic.terms import ONE, ZERO, Expr, Kind, Op, Term, Var, by_serial, cone
+from kernlint.symbolic.terms import ONE, ZERO, Expr, Kind, Op, Term, Var, by_serial, cone, shared
 from kernlint.trace import Access, Launch
 
 
@@ -22,20 +22,18 @@ def free_sizes(*exprs: Expr) -> set[Var]:
     return {var for var in variables if var.kinds == Kind.SIZE or (var.kinds == Kind.INPUT and not var.is_block)}
 
 
-def layout_variables(tensor: Tensor) -> set[Var]:
-    return {
-        var
-        for stride in tensor.strides
-        for op in operations(stride)
-        if op.name == "layout"
-        for var in op.args[0].vars
-        if var.name.endswith(".layout")
-    }
+def layout_variables(tensor: Tensor) -> frozenset[Var]:
+    return as_contiguous(tensor).keys
 
 
 def as_contiguous(tensor: Tensor) -> Substitution:
     """Gives the inputs that a tensor is a view of their usual layout."""
-    return Substitution(dict.fromkeys(layout_variables(tensor), ZERO))
+    key = as_contiguous, tensor.strides
+    if key not in shared:
+        layouts = [op.args[0] for op in operations(*tensor.strides) if op.name == "layout"]
+        shared[key] = Substitution({var: ZERO for each in layouts for var in each.vars if var.name.endswith(".layout")})
+    usual: Substitution = shared[key]
+    return usual
 
 
 def own_dimension(tensor: Tensor, mark: Op) -> int | None:
@@ -108,7 +106,7 @@ class Plain:
             for cond in data_free_choices(access.offset, access.guard):
                 flags = flags if ~cond in (flags & access.path).conjuncts else flags & cond
         uniform = access.path.uniform
-        self.narrow = Assuming([flags, *uniform])
+        self.narrow = _assuming(launch, flags, *uniform)
         self.offset = self.narrow(access.offset)
         self.mask = self.narrow(access.mask)
         self.guard = all_of([flags, *uniform, self.narrow(access.path), self.mask])
@@ -122,7 +120,17 @@ class Plain:
 
     @cached_property
     def prover(self) -> Prover:
-        return Prover([self.guard], self.launch.body.prover)
+        return _prover(self.launch, self.guard)
+
+
+@per_launch
+def _assuming(launch: Launch, *facts: Cond) -> Assuming:
+    return Assuming(facts)
+
+
+@per_launch
+def _prover(launch: Launch, guard: Cond) -> Prover:
+    return Prover([guard], launch.body.prover)
 
 
 @per_launch

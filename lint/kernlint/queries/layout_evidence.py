@@ -13,6 +13,7 @@ from kernlint.queries.contracts import asks_for_contiguity
 from kernlint.queries.layout import Misread, is_strided_by_construction, may_be_strided, metadata, misread, suspects
 from kernlint.queries.scale import reaches
 from kernlint.source.chunk import chunk_of
+from kernlint.source.lines import spellings
 from kernlint.source.reach import ENTRY_DEPTH
 from kernlint.symbolic.layouts import Layout
 from kernlint.symbolic.tensor import Origin, Tensor
@@ -132,7 +133,7 @@ def _in_launcher(launch: Launch, name: str, tensor: Tensor) -> Evidence | None:
 def _is_asked_about(launch: Launch, tensor: Tensor) -> bool:
     """Whether the launcher asks if the tensor is contiguous. If it then goes on either way, it expects both."""
     launcher, name = launch.context.chain[0], _source(tensor).storage.name
-    return re.search(rf"(?<![\w.]){re.escape(name)}\.is_contiguous\(", chunk_of(launcher).code) is not None
+    return f"{name}.is_contiguous" in spellings(chunk_of(launcher).code, "is_contiguous")
 
 
 def _assumption(launch: Launch) -> Evidence | None:

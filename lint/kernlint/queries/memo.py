@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 from kernlint.trace import Launch
 
-T = TypeVar("T")
+Query = TypeVar("Query", bound=Callable[..., Any])
 
 
-def per_launch(query: Callable[[Launch], T]) -> Callable[[Launch], T]:
+def per_launch(query: Query) -> Query:
+    """For a function of a launch, and of any hashable arguments after it."""
+
     @wraps(query)
-    def remembered(launch: Launch) -> T:
-        if query not in launch.memo:
-            launch.memo[query] = query(launch)
-        answer: T = launch.memo[query]
-        return answer
+    def remembered(launch: Launch, *arguments: object) -> Any:
+        key = query, arguments
+        if key not in launch.memo:
+            launch.memo[key] = query(launch, *arguments)
+        return launch.memo[key]
 
-    return remembered
+    return cast("Query", remembered)

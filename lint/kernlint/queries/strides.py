@@ -110,7 +110,7 @@ def _of_another_tensor(plain: Plain, mark: Op) -> WrongStride | None:
     return WrongStride(plain.access, source, dim, dim, used, right, model, needs_layout=True) if model else None
 
 
-def _checks_last_stride(plain: Plain, layouts: set[Var]) -> bool:
+def _checks_last_stride(plain: Plain, layouts: frozenset[Var]) -> bool:
     return any(not layouts.isdisjoint(fact.vars) for fact in plain.launch.body.facts)
 
 

@@ -24,6 +24,7 @@ class Prover:
         self.inequalities: dict[Atom, tuple[Term, ...]] = dict(base.inequalities) if base else {}
         self.multiples: list[Op] = list(base.multiples) if base else []
         self.steps = 0
+        self._answers: dict[Term, bool] = {}
         for fact in facts:
             for each in unmarked(fact).conjuncts:
                 self._learn(each)
@@ -58,8 +59,10 @@ class Prover:
         return self.nonnegative(limit - term - 1)
 
     def nonnegative(self, term: Term) -> bool:
-        self.steps = _STEPS
-        return self._nonnegative(unmarked(term), frozenset())
+        if term not in self._answers:
+            self.steps = _STEPS
+            self._answers[term] = self._nonnegative(unmarked(term), frozenset())
+        return self._answers[term]
 
     def _nonnegative(self, term: Term, used: frozenset[Term]) -> bool:
         if term.low >= 0:

@@ -140,7 +140,7 @@ Monomial = tuple[Atom, ...]
 
 
 class Term(Expr):
-    __slots__ = ("_bounds", "atom", "parts", "value")
+    __slots__ = ("_atoms", "_bounds", "atom", "parts", "value")
 
     def __init__(self, parts: Mapping[Monomial, int], value: int | None = None) -> None:
         Expr.__init__(self, _flattened(parts))
@@ -149,6 +149,7 @@ class Term(Expr):
         self.value = value
         #: The atom, if the term is nothing else.
         self.atom: Atom | None = None
+        self._atoms: tuple[Atom, ...] | None = None
         self._bounds: tuple[float, float] | None = None if value is None else (value, value)
 
     @staticmethod
@@ -156,7 +157,8 @@ class Term(Expr):
         """Half of all terms are these, so they take a shorter way than `polynomial`."""
         term = Term.__new__(Term)
         term.serial, term.vars, term.kinds = next(_serials), atom.vars, atom.kinds
-        term.weight, term.parts, term.atom = atom.weight + 1, {(atom,): 1}, atom
+        term.weight, term.atom, term._atoms = atom.weight + 1, atom, (atom,)
+        term.parts = {term._atoms: 1}
         term.value = term._bounds = None
         return term
 
@@ -177,8 +179,10 @@ class Term(Expr):
         return atom if isinstance(atom, Op) and atom.name == name else None
 
     @property
-    def atoms(self) -> list[Atom]:
-        return [self.atom] if self.atom else list(dict.fromkeys(_flattened(self.parts)))
+    def atoms(self) -> tuple[Atom, ...]:
+        if self._atoms is None:
+            self._atoms = tuple(dict.fromkeys(_flattened(self.parts)))
+        return self._atoms
 
     def _find_bounds(self) -> tuple[float, float]:
         total_low: float = 0
