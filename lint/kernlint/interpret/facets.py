@@ -150,14 +150,18 @@ def input_tensor(m: Machine, value: Unknown, like: Tensor | None = None) -> Tens
     name, sources = value.name, frozenset([value.token])
     layout = Var(f"{name}.layout", Kind.CHOICE, extent=const(len(Layout)), sources=sources)
     storage = Storage(name, value.origin, value.node)
-    if like:
-        return laid_out(storage, like.rank, like.sizes, like.dtype, layout.term)
+    rank, sizes, dtype = (like.rank, like.sizes, like.dtype) if like else unknown_form(m, value)
+    return laid_out(storage, rank, sizes, dtype, layout.term)
+
+
+def unknown_form(m: Machine, value: Unknown) -> tuple[Term, tuple[Term, ...], Term]:
+    """A new rank, sizes and type."""
+    name = value.name
     rank = Var(f"{name}.ndim", Kind.CHOICE, low=1, extent=const(MAX_RANK + 1))
     kind = Kind.SIZE if value.free or value.origin is Origin.HELD or PICKED in value.facets else Kind.OPAQUE
-    sources = sources if kind == Kind.SIZE else value.sources
+    sources = frozenset([value.token]) if kind == Kind.SIZE else value.sources
     m.run.ranks[rank] = tuple(Var(f"{name}.shape[{dim}]", kind, low=1, sources=sources) for dim in range(MAX_RANK))
-    sizes = [size.term for size in m.run.ranks[rank]]
-    return laid_out(storage, rank.term, sizes, dtypes.unknown(f"{name}.dtype"), layout.term)
+    return rank.term, tuple(size.term for size in m.run.ranks[rank]), dtypes.unknown(f"{name}.dtype")
 
 
 def as_tensor(m: Machine, value: Value) -> Value:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kernlint.interpret.facets import as_items, as_term, input_tensor, with_known_rank
+from kernlint.interpret.facets import as_items, as_term, input_tensor, unknown_form, with_known_rank
 from kernlint.interpret.machine import Machine
 from kernlint.interpret.values import Choice, Dict, List, Unknown, Value
 from kernlint.source import nodes as n
@@ -63,8 +63,8 @@ def computed(m: Machine, tensor: Tensor, operands: Sequence[Value], node: n.Node
 
 def unread_tensor(m: Machine, node: n.Node, *, dense: bool = True) -> Tensor:
     """A tensor whose sizes were not worked out."""
-    tensor = input_tensor(m, m.unknown("", Origin.UNREAD, node))
-    return dense_like(tensor, node) if dense else tensor
+    value = m.unknown("", Origin.UNREAD, node)
+    return laid_out(fresh(node), *unknown_form(m, value)) if dense else input_tensor(m, value)
 
 
 def touch(m: Machine, values: Sequence[Value]) -> None:

@@ -25,6 +25,8 @@ FORKS = sys.platform == "linux"
 #: How many objects all forked workers may hold, at about 250 bytes each. One that passes its share is replaced, which
 #: costs much less than finding and freeing its garbage.
 MOST_OBJECTS = 2_000_000
+#: Once glibc has freed a block this large, it keeps as much instead of returning it after each parse and each solver.
+_KEPT_BYTES = 30 * 2**20
 
 
 def run_tasks(
@@ -113,6 +115,7 @@ def _serve(
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.disable()
+    bytes(_KEPT_BYTES)
     # While any copy of the parent's end is open, a worker would not notice that the parent is gone.
     for other in inherited:
         other.close()

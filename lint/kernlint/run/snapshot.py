@@ -13,6 +13,9 @@ from kernlint.run.mentions import Mentions, joined
 from kernlint.run.store import digest
 from kernlint.source.project import SEARCHES_BEFORE_INDEX, Project
 
+#: A worker's reviews read the same few files again and again.
+_content_digest = functools.lru_cache(maxsize=256)(digest)
+
 
 @dataclass(frozen=True, slots=True)
 class Inputs:
@@ -29,7 +32,7 @@ class Inputs:
         log = project.log
         read, probed, names = sorted(log.read, key=str), sorted(log.probed, key=str), sorted(log.names)
         stamp = _stamp(
-            (digest(project.data(path)) for path in read),
+            (_content_digest(project.data(path)) for path in read),
             (log.probed[path] for path in probed),
             (digest(joined(project.mentions(name))) for name in names),
         )
