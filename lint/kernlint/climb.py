@@ -76,6 +76,8 @@ class Climb:
         self.chains = 0
         #: How many functions of a chain it takes to make the launch at all.
         self.own = 0
+        #: Whether a limit on the number of callers or of chains left some out.
+        self.is_cut = False
 
     def start(self, chain: list[Definition], run: Run) -> None:
         self.own = len(chain)
@@ -107,6 +109,7 @@ class Climb:
         if callers.is_private_op:
             pending = [replace(each, need="guarantees") for each in pending]
         can_climb = len(chain) <= CALLER_DEPTH and self.chains < MOST_CHAINS
+        self.is_cut |= len(chain) <= CALLER_DEPTH and bool(callers.references) and (callers.is_cut or not can_climb)
         above = self._climb_each(callers, chain, pending, run) if can_climb else []
         needs_all = _needs_all_callers(pending)
         is_followed = can_climb and (all(above) if above else not needs_all)

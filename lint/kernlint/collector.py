@@ -12,10 +12,12 @@ from kernlint.rule import Rule
 from kernlint.source.chunk import Chunk, chunk_of
 from kernlint.source.project import Project
 from kernlint.source.reach import HELPER_DEPTH, is_anchor
+from kernlint.symbolic.solve import OutOfSearches
 from kernlint.trace import Launch
 
 _CAUSES: dict[type[Exception], str] = {
     OutOfSteps: "takes too many steps",
+    OutOfSearches: "takes too much solver work",
     RecursionError: "is nested too deeply",
     OverflowError: "computes numbers too large",
 }

@@ -13,7 +13,7 @@ class Outcome:
     findings: list[Finding] = field(default_factory=list)
     #: Tallies by name: kernels, launches, launches resolved, accesses, accesses safe, reported and undecided.
     counts: Counter[str] = field(default_factory=Counter)
-    #: Why launches stayed unresolved and accesses undecided.
+    #: Why launches stayed unresolved, accesses undecided and callers unread.
     reasons: Counter[str] = field(default_factory=Counter)
     #: One line for each kernel or launcher that passed a stated limit and was left out.
     refusals: list[str] = field(default_factory=list)

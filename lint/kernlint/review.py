@@ -99,6 +99,8 @@ class _Review:
         self._count(run, known, "no path reaches the launch")
         if handed:
             self._count(climb.start_from_callers(chain, handed), handed, "the kernel is not known")
+        if climb.is_cut:
+            self.outcome.reasons["launcher: too many callers to follow them all"] += 1
 
     def _count(self, run: Run, sites: list[n.Call], reason: str) -> None:
         launches = {launch.node: launch for launch in reversed(run.launches)}

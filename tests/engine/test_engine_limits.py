@@ -3,6 +3,8 @@
 import pytest
 from engine_harness import findings_in, program, review, write_project
 
+from kernlint.symbolic import solve
+
 KERNEL = """
 @triton.jit
 def copy_kernel(x_ptr, y_ptr, n, BLOCK: tl.constexpr):
@@ -63,3 +65,24 @@ def test_a_caller_that_makes_a_view_is_followed_among_many(tmp_path):
     files = {f"a{at}.py": caller.format("x.contiguous()") for at in range(20)}
     files |= {"ops.py": SOUND, "z.py": caller.format("x.contiguous()[::2]")}
     assert [each.rule for each in findings_in(write_project(tmp_path, files))] == ["assumes-contiguous"]
+
+
+@pytest.mark.parametrize(("limit", "refused"), [(solve.MOST_FAILED_SEARCHES, False), (2, True)])
+def test_a_kernel_that_keeps_defeating_the_solver_is_refused(tmp_path, monkeypatch, limit, refused):
+    monkeypatch.setattr(solve, "MOST_FAILED_SEARCHES", limit)
+    guarded = "    if a * a * a + b * b * b + {} == c * c * c * 9:\n        tl.load(x_ptr + at)\n"
+    kernel = "@triton.jit\ndef hard(x_ptr, a, b, c):\n    at = tl.program_id(0) * 64 + tl.arange(0, 64)\n"
+    launcher = "def launch(x, a, b, c):\n    hard[(triton.cdiv(x.numel(), 64),)](x.contiguous(), a, b, c)\n"
+    hard = kernel + "".join(guarded.format(9 * step + 4) for step in range(5)) + launcher
+    rules, refusals = reviewed(tmp_path, program(KERNEL.format(load="tl.load(x_ptr + at)") + hard))
+    assert rules == ["unmasked-load"]
+    assert [each.partition(" ")[2] for each in refusals] == refused * [
+        "`launch` takes too much solver work to analyse, and was not checked"
+    ]
+
+
+@pytest.mark.parametrize(("callers", "count"), [(16, 0), (17, 1)])
+def test_callers_past_the_limit_are_counted(tmp_path, callers, count):
+    calls = "".join(f"def call{at}():\n    return _copy(torch.zeros({64 * at + 64}))\n" for at in range(callers))
+    project = write_project(tmp_path, {"ops.py": program(KERNEL.format(load="tl.load(x_ptr + at)") + calls)})
+    assert review(project, tmp_path / "ops.py").reasons["launcher: too many callers to follow them all"] == count

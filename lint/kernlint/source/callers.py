@@ -37,6 +37,8 @@ class Callers:
     is_offered: bool = False
     #: A registered op with a private name. Few reach it through `torch.ops`, so its callers' guards count.
     is_private_op: bool = False
+    #: Whether it has more callers than `references` keeps.
+    is_cut: bool = False
     #: A private function that nothing uses.
     is_dead: bool = False
 
@@ -105,8 +107,9 @@ def _callers(imports: Imports, chunk: Chunk, name: str, suffix: str) -> Callers:
     is_handed_on = not registered and any("regist" in each for each in decorators)
     callers = Callers(uses.calls, unknown=uses.unknown or is_handed_on)
     registered, listed = registered or uses.registered, uses.listed
-    callers.unknown |= len(callers.references) > _MOST_CALLERS or has_unresolved_mention(imports, place)
-    if len(callers.references) > _MOST_CALLERS:  # Those that may pass a view are the likeliest to show a fault.
+    callers.is_cut = len(callers.references) > _MOST_CALLERS
+    callers.unknown |= callers.is_cut or has_unresolved_mention(imports, place)
+    if callers.is_cut:  # Those that may pass a view are the likeliest to show a fault.
         callers.references.sort(key=lambda each: not _may_pass_a_view(each.chunk, chunk))
         del callers.references[_MOST_CALLERS:]
     if registered and name.startswith("_") and not callers.references:  # Plumbing, called through `torch.ops`.

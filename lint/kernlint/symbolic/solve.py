@@ -15,11 +15,17 @@ from kernlint.symbolic.smt import NoModel
 from kernlint.symbolic.terms import Atom, Kind, Term, Var, by_serial, cone, const
 from kernlint.symbolic.trust import Avoidance, DataAsVariables, samples
 
+#: How many searches of one solver may end with neither a witness nor a proof. Those are the slow ones.
+MOST_FAILED_SEARCHES = 500
 _GUESSES = 400
 _RAGGED = (20, 100, 16, 64, 128, 300, 5, 512, 1100, 2, 2048, 5000, 70_000, 5_000_000)
 _SMALL = (2, 3, 16, 4, 64, 20, 128, 1, 256, 32, 8, 1024, 300, 5000, 70_000, 5_000_000)
 _ALIKE = (20, 64, 300)
 _DATA = (0, 1, 2, 20, -1, 100)
+
+
+class OutOfSearches(Exception):
+    """A solver has passed `MOST_FAILED_SEARCHES`."""
 
 
 class Model(Evaluator):
@@ -77,6 +83,7 @@ class Solver:
         self._data = DataAsVariables()
         #: How often z3 ran out of resources.
         self.gave_up = 0
+        self._failed = 0
         self._answers: dict[object, dict[Atom, int] | NoModel] = {}
 
     def find(self, question: Question) -> Model | NoModel:
@@ -121,6 +128,9 @@ class Solver:
             )
             if key not in self._answers:
                 self._answers[key] = _search(conds, variables, question if about else Question(TRUE))
+                self._failed += self._answers[key] is NoModel.TOO_HARD
+                if self._failed > MOST_FAILED_SEARCHES:
+                    raise OutOfSearches
             answer = self._answers[key]
             if isinstance(answer, NoModel):
                 self.gave_up += answer is NoModel.TOO_HARD and (question.thorough or not about)
