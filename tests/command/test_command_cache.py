@@ -10,7 +10,8 @@ import pytest
 from command_harness import COMMAND, REPOSITORY, copy_of_kernlint, needs_permissions
 from command_programs import GUARD, PACKAGE, SIGMOID, SIZE_CHECK, STRIDED_CALLER, TWO_FAULTS
 
-from kernlint.run import index, pool
+from kernlint.run import index
+from kernlint.run.runner import Runner
 from kernlint.run.store import FOLDER_NAME, Store
 
 LOAD, LAYOUT = "unmasked-load", "assumes-contiguous"
@@ -24,14 +25,14 @@ def trust_young_files(monkeypatch):
 
 @pytest.fixture
 def tasks(monkeypatch):
-    """The name of each file that is handed to a worker, and whether it is for a review."""
-    seen, run_tasks = [], pool.run_tasks
+    """The name of each file that the cache cannot answer for, and whether it needs a review."""
+    seen, execute = [], Runner._execute
 
-    def recording(work, todo, *rest):
+    def recording(runner, todo, *rest):
         seen.extend((task.path.name, task.options is not None) for task in todo)
-        return run_tasks(work, todo, *rest)
+        return execute(runner, todo, *rest)
 
-    monkeypatch.setattr(pool, "run_tasks", recording)
+    monkeypatch.setattr(Runner, "_execute", recording)
     return seen
 
 

@@ -121,3 +121,13 @@ def test_a_closed_pipe_leaves_no_traceback(sandbox, arguments):
     done = subprocess.run([*COMMAND, *arguments], stdout=writer, stderr=subprocess.PIPE, timeout=60)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "needs_worker"), [("x = 1\n", 0, False), ("x = = 1\n", 1, True), ("import triton\n", 0, True)]
+)
+def test_a_plain_file_that_parses_needs_no_worker(sandbox, monkeypatch, text, status, needs_worker):
+    started, run_tasks = [], pool.run_tasks
+    monkeypatch.setattr(pool, "run_tasks", lambda *arguments: started.append(1) or run_tasks(*arguments))
+    sandbox.write("a.py", text)
+    assert (sandbox.run().status, bool(started)) == (status, needs_worker)

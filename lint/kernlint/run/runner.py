@@ -16,9 +16,10 @@ from kernlint.run.codec import decode_finding
 from kernlint.run.crash import Crash
 from kernlint.run.plan import Plan
 from kernlint.run.result import Result
-from kernlint.run.store import CachePolicy
+from kernlint.run.store import CachePolicy, digest
 from kernlint.run.tasks import Parsed, Task, Work, load_engine
 from kernlint.run.workspace import Workspace
+from kernlint.source.syntax import is_plainly_sound
 from kernlint.source.tree import project_root
 
 #: Given the number of tasks, opens a display and returns the function that counts one as done.
@@ -26,6 +27,7 @@ Progress = Callable[[int], contextlib.AbstractContextManager[Callable[[], None]]
 
 #: About how many files are parsed in the time that it takes to start a worker. So many go to one together.
 _PARSES_PER_WORKER = 16
+_SMALL_FILE_BYTES = 100_000
 
 
 class Runner:
@@ -94,6 +96,8 @@ class Runner:
         return self._workspaces[root]
 
     def _execute(self, tasks: Sequence[Task], plans: Mapping[Path, Plan], result: Result) -> None:
+        if len(tasks) <= _PARSES_PER_WORKER:
+            tasks = [task for task in tasks if not _is_settled_here(task, plans[task.root])]
         if not tasks:
             return
         from kernlint.run.pool import FORKS, run_tasks
@@ -148,6 +152,15 @@ def _parse_tasks(plan: Plan, paths: Iterable[Path], result: Result) -> list[Task
         else:
             tasks.append(Task(index.root, path))
     return tasks
+
+
+def _is_settled_here(task: Task, plan: Plan) -> bool:
+    """Records a small file that plainly parses, which is quicker than starting a worker for it."""
+    data = plan.snapshot.project.data(task.path)
+    if task.options or len(data) > _SMALL_FILE_BYTES or not is_plainly_sound(data):
+        return False
+    plan.snapshot.index.syntax[digest(data)] = None
+    return True
 
 
 def _note_syntax(path: Path, encoded: dict[str, Any] | None, result: Result) -> None:

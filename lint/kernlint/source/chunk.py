@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kernlint.finding import Span
-from kernlint.source import nodes as n
 from kernlint.source.lines import STRING, indentation, logical_lines, statements_at
 
 if TYPE_CHECKING:
+    from kernlint.source import nodes as n
     from kernlint.source.parsed import Parsed
 
 _STRING_OR_COMMENT = re.compile(rf"(#[^\n]*|{STRING})", re.DOTALL)

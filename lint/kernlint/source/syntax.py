@@ -43,6 +43,16 @@ def syntax_error(path: Path, data: bytes) -> Finding | None:
     return None
 
 
+def is_plainly_sound(data: bytes) -> bool:
+    """Whether Python's parser alone shows that there is no error. Unlike its compiler and libcst, it cannot crash."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return b"triton" not in data and _parses(text_of(data))
+    except (SyntaxError, ValueError, LookupError, RecursionError, MemoryError):
+        return False
+
+
 def _parses(text: str) -> bool:
     """A quarter quicker than `symtable`: Python refuses an unknown feature as soon as it has parsed the rest."""
     try:
