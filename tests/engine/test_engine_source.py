@@ -4,6 +4,7 @@ import ast
 from pathlib import Path
 from textwrap import dedent, indent
 
+import libcst
 import pytest
 from engine_harness import program, write_project
 from marked_cases import CASES
@@ -99,6 +100,13 @@ def test_the_shorthand_lowers_to_the_same_nodes_as_the_source(text):
     block = f"if x:\n{indent(text, '    ')}\n"
     [chunk] = source(block).chunks
     assert repr(chunk.statements) == repr(lower(block, chunk, 0).nodes)
+
+
+def test_libcst_is_left_as_it_was_after_a_parse_that_fails():
+    assert lower("x = = 1", None, 0) is None
+    first, second = libcst.parse_expression("a + a").children[::2]
+    assert isinstance(first, libcst.Name)
+    assert first is not second
 
 
 def test_each_part_of_a_dotted_name_has_its_own_span():

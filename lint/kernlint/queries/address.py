@@ -89,8 +89,8 @@ def last_offset(tensor: Tensor) -> Term:
 
 
 def data_free_choices(*exprs: Expr) -> Iterator[Cond]:
-    for op in operations(*exprs):
-        if op.name == "ite" and op.kinds & Kind.DATA and not op.args[0].kinds & Kind.DEVICE:
+    for op in operations(*exprs, holding=Kind.DATA):
+        if op.name == "ite" and not op.args[0].kinds & Kind.DEVICE:
             cond, then, otherwise = op.args
             if bool(then.kinds & Kind.DATA) != bool(otherwise.kinds & Kind.DATA):
                 yield ~cond if then.kinds & Kind.DATA else cond
@@ -106,7 +106,7 @@ class Plain:
             for cond in data_free_choices(access.offset, access.guard):
                 flags = flags if ~cond in (flags & access.path).conjuncts else flags & cond
         uniform = access.path.uniform
-        self.narrow = _assuming(launch, flags, *uniform)
+        self.narrow = assuming(launch, flags, *uniform)
         self.offset = self.narrow(access.offset)
         self.mask = self.narrow(access.mask)
         self.guard = all_of([flags, *uniform, self.narrow(access.path), self.mask])
@@ -124,7 +124,7 @@ class Plain:
 
 
 @per_launch
-def _assuming(launch: Launch, *facts: Cond) -> Assuming:
+def assuming(launch: Launch, *facts: Cond) -> Assuming:
     return Assuming(facts)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from kernlint.queries.address import (
     Plain,
     as_contiguous,
+    assuming,
     indices,
     layout_variables,
     own_dimension,
@@ -21,7 +22,7 @@ from kernlint.symbolic.logic import FALSE, TRUE, Cond, all_of, equal, less, nonn
 from kernlint.symbolic.rewrite import Assuming, operations, unmarked
 from kernlint.symbolic.solve import Model, Question
 from kernlint.symbolic.tensor import Tensor
-from kernlint.symbolic.terms import ONE, ZERO, Kind, Term, by_serial, polynomial
+from kernlint.symbolic.terms import ONE, ZERO, Expr, Kind, Op, Term, by_serial, polynomial
 from kernlint.trace import Access, Launch
 
 _ORDER = (Layout.STEPPED, Layout.TRANSPOSED, Layout.SLICED, Layout.EXPANDED)
@@ -57,9 +58,10 @@ def suspects(launch: Launch) -> dict[str, list[Plain]]:
     return found
 
 
+@per_launch
 def may_be_strided(launch: Launch, name: str) -> list[Tensor]:
     """The tensors for a parameter that the host path does not show to be contiguous. It needs no run of the kernel."""
-    known = Assuming([launch.path])
+    known = assuming(launch, launch.path)
     tensors = launch.tensors.get(name, ())
     return [each for when, each in tensors if known(when & ~each.is_contiguous) is not FALSE]
 
@@ -70,15 +72,13 @@ def metadata(launch: Launch) -> set[str]:
     body = launch.body
     exprs = [each for access in body.accesses for each in (access.offset, access.guard)]
     exprs += [loop.counter.extent for access in body.accesses for loop in access.loops if loop.counter.extent]
-    used = {op.payload for op in operations(*exprs) if op.name == "loaded"}
-    used |= {
-        inner.payload
-        for op in operations(*exprs)
-        if op.name == "loaded"
-        for inner in operations(*op.args)
-        if inner.name == "loaded"
-    }
+    loads = _loads(*exprs)
+    used = {op.payload for op in (*loads, *_loads(*(address for each in loads for address in each.args)))}
     return {access.argument.name for access in body.accesses if access.pointer.base in used}
+
+
+def _loads(*exprs: Expr) -> list[Op]:
+    return [op for op in operations(*exprs, holding=Kind.LOADED) if op.name == "loaded"]
 
 
 def is_strided_by_construction(tensor: Tensor) -> bool:

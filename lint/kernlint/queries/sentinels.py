@@ -32,7 +32,7 @@ def unguarded_sentinels(plain: Plain) -> Iterator[tuple[Sentinel, bool]]:
     """
     if not plain.offset.kinds & Kind.LOADED:
         return
-    tested_here = set(operations(plain.guard))
+    tested_here = set(operations(plain.guard, holding=Kind.LOADED))
     sentinels = _sentinels(plain.launch)
     passed_rows = {_row(each) for each in sentinels if tested_here.issuperset(each.entry.atoms)}
     for each in sentinels:

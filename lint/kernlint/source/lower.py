@@ -10,6 +10,7 @@ import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
 from kernlint.source import nodes as n
+from kernlint.source.leaves import shared_leaves
 from kernlint.source.shorthand import DOT
 
 N = TypeVar("N", bound=n.Node)
@@ -35,7 +36,8 @@ class Lowered(NamedTuple):
 def lower(text: str, chunk: n.Locator, first: int) -> Lowered | None:
     """The statements of `text`, which may be indented, with nodes numbered from `first`. None if it does not parse."""
     try:
-        _, statements = _parse(text)
+        with shared_leaves():
+            _, statements = _parse(text)
     except (cst.ParserSyntaxError, cst.CSTValidationError):
         return None
     lowering, nodes, starts = _Lowering(chunk, first), list[n.Node](), []

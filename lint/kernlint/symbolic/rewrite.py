@@ -113,7 +113,7 @@ class Assuming(Rewrite):
             self.vars |= fact.vars
             for each in fact.conjuncts:
                 self.known.add(each)
-                if pinned := pinned_choice(each):
+                if each.kinds == Kind.CHOICE and (pinned := pinned_choice(each)):
                     self.pinned[pinned[0]] = pinned[1]
 
     def touches(self, expr: Expr) -> bool:
@@ -153,19 +153,22 @@ def unmarked(expr: E) -> E:
     return rewrite(expr)
 
 
-def operations(*exprs: Expr) -> Iterator[Op]:
-    """Every operation in the expressions, once, leaving out those inside the address of a loaded value."""
+def operations(*exprs: Expr, holding: int = 0) -> Iterator[Op]:
+    """Every operation in the expressions, once, leaving out those inside the address of a loaded value.
+
+    With `holding`, only those that hold something of one of these kinds.
+    """
     seen: set[Expr] = set()
     stack = list(exprs)
     while stack:
         expr = stack.pop()
-        if expr in seen:
+        if type(expr) is Var or expr in seen or (holding and not expr.kinds & holding):
             continue
         seen.add(expr)
-        if isinstance(expr, Term):
-            stack.extend(expr.atoms)
-        elif isinstance(expr, Cond):
-            stack.extend(expr.args)
-        elif isinstance(expr, Op):
+        if type(expr) is Term:
+            stack += expr.atoms
+        elif type(expr) is Cond:
+            stack += expr.args
+        elif type(expr) is Op:
             yield expr
             stack.extend(() if expr.name in ("loaded", "wild") else expr.args)

@@ -265,6 +265,8 @@ class Term(Expr):
         if divisor is ONE:
             return self, ZERO
         ((wanted, scale),) = divisor.parts.items()
+        if not divisor.vars <= self.vars:
+            return ZERO, self
         quotient, rest = {}, {}
         for monomial, factor in self.parts.items():
             left = _without(monomial, wanted) if factor % scale == 0 else None
@@ -272,7 +274,7 @@ class Term(Expr):
                 rest[monomial] = factor
             else:
                 quotient[left] = factor // scale
-        return polynomial(quotient), polynomial(rest)
+        return (polynomial(quotient), polynomial(rest)) if quotient else (ZERO, self)
 
     def _split_by_sum(self, divisor: Term) -> tuple[Term, Term]:
         quotient, rest = ZERO, self
@@ -292,6 +294,8 @@ class Term(Expr):
 
     def part(self, kinds: int) -> Term:
         """The monomials that hold a variable of one of these kinds."""
+        if not self.kinds & kinds:
+            return ZERO
         return polynomial({m: f for m, f in self.parts.items() if any(atom.kinds & kinds for atom in m)})
 
     def __repr__(self) -> str:
