@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from kernlint.collector import PAST_A_LIMIT, Findings
 from kernlint.finding import MASKED_HERE, SAME_HERE, Finding, Span
@@ -11,7 +12,7 @@ from kernlint.interpret.machine import Run
 from kernlint.interpret.runs import run_chain
 from kernlint.rule import Need, Rule
 from kernlint.source import nodes as n
-from kernlint.source.callers import Callers, callers_of, may_hold_evidence
+from kernlint.source.callers import Callers, callers_of, has_entry_within, may_hold_evidence
 from kernlint.source.chunk import Chunk
 from kernlint.source.reach import CALLER_DEPTH, ENTRY_DEPTH
 from kernlint.source.sites import Definition
@@ -99,6 +100,9 @@ class Climb:
             return Callers(unknown=True)
         return callers_of(self.imports, chain[-1])
 
+    def _is_near_entry(self, chain: list[Definition]) -> bool:
+        return bool(chain) and has_entry_within(self.imports, self._callers(chain), ENTRY_DEPTH + 1 - len(chain))
+
     def _visit(self, chain: list[Definition], run: Run, work: list[_Open]) -> _Step:
         """Asks from the chain's last function, then from its callers, and reports if the chain may end there."""
         step = _Step(work)
@@ -146,7 +150,8 @@ class Climb:
     def _ask(self, item: _Open, chain: list[Definition], run: Run) -> _Open | None:
         """What is left for the callers to decide."""
         rule, launch = item.rule, item.launch
-        launch.context = Context(tuple(link.node for link in chain), is_last=False, inputs=run.inputs)
+        links, near = tuple(link.node for link in chain), partial(self._is_near_entry, chain)
+        launch.context = Context(links, is_last=False, inputs=run.inputs, may_reach_entry=near)
         found = self._check(item)
         if rule.wants_callers:
             self.findings.add(rule, launch, found)

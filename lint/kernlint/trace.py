@@ -157,6 +157,8 @@ class Context:
     is_last: bool = True
     #: What the last of them was called with.
     inputs: Mapping[str, Any] = field(default_factory=dict)
+    #: Whether the search, if it goes on, can get to an entry point near enough to count.
+    may_reach_entry: Callable[[], bool] = field(default=lambda: True)
 
 
 @dataclass(eq=False)

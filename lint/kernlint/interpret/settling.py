@@ -56,8 +56,10 @@ def _fixed_ranks(path: Cond, ranks: Mapping[Var, tuple[Var, ...]]) -> dict[Var, 
     about = [fact for fact in path.conjuncts if not fact.vars.isdisjoint(ranks)]
     # Leaving an optional tensor out would satisfy every check on its rank, and hide the code that uses it.
     optional = sorted({var for fact in about for var in fact.vars if var.name.endswith(" is None")}, key=by_serial)
-    model = _any_model([*about, *(equal(var.term, 0) for var in optional)]) if optional else {}
-    model = model or _any_model(about) or _any_model([fact for fact in about if fact.kinds == Kind.CHOICE])
+    model = _any_model(about)
+    if model and any(model[var] for var in optional):
+        model = _any_model([*about, *(equal(var.term, 0) for var in optional)]) or model
+    model = model or _any_model([fact for fact in about if fact.kinds == Kind.CHOICE])
     values = _with_ranks(ranks, model)
     if Substitution(values)(all_of(about)) is FALSE:  # Guessing failed, so take each rank that some branch states.
         stated = filter(None, (pinned_choice(test) for fact in about for test in comparisons(fact)))

@@ -173,7 +173,7 @@ def _can_copy(launch: Launch, plain: Plain) -> bool:
 
 
 def accepts_any_layout(launch: Launch, *tensors: Tensor) -> bool:
-    """Whether one of the tensors is data that may come in any layout. While callers are still to be seen, it may."""
+    """Whether one of the tensors is data that may come in any layout. It may while an entry point is in reach."""
     storages = [_source(each).storage for each in tensors if each.layout is not ZERO]
     if any(each.origin is Origin.GRADIENT for each in storages):
         return True
@@ -187,4 +187,6 @@ def accepts_any_shape(launch: Launch, tensor: Tensor) -> bool:
 
 def _may_be_entered(launch: Launch) -> bool:
     context = launch.context
-    return len(context.chain) <= ENTRY_DEPTH + 1 and (context.from_entry or not context.is_last)
+    return len(context.chain) <= ENTRY_DEPTH + 1 and (
+        context.from_entry if context.is_last else context.may_reach_entry()
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from kernlint.options import Options
@@ -49,7 +49,9 @@ class Reviews:
 
     def add(self, anchor: str, review: Review, snapshot: Snapshot) -> None:
         if snapshot.replaced.keys().isdisjoint(review.inputs.read):
-            self._saved[anchor] = astuple(review)
+            inputs = review.inputs
+            row = inputs.read, inputs.probed, inputs.names, inputs.stamp
+            self._saved[anchor] = row, review.reach, review.refused, review.encoded
             self._changed = True
         else:
             self._passing[anchor] = review

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from kernlint.source import nodes as n
 from kernlint.source.chunk import Chunk
 from kernlint.source.imports import Imports, Place
-from kernlint.source.lines import logical_lines
+from kernlint.source.lines import logical_lines, occurrences
 from kernlint.source.references import Reference, has_unresolved_mention, is_test, references_to
 from kernlint.source.sites import Definition, definitions
 
 _REGISTERS = re.compile(r"custom_op|triton_op|register_kernel|(?:^|\.)impl$")
+_BINDING = re.compile(r"\b(?:def|class)\s+\w+|\bimport\s*(?:\([^)]*\)|.*)")
 _DECORATOR = re.compile(r"@\s*([\w.]+)")
 _AUTOGRAD = re.compile(r"class\s+\w+\s*\([^)]*Function\b")
 _MAKES_VIEW = re.compile(r"\.(?:transpose|permute|expand|expand_as|broadcast_to|t)\(|\.m?T\b|::\s*2")
@@ -131,10 +132,12 @@ def _uses(imports: Imports, chunk: Chunk, name: str, suffix: str) -> _Uses:
         is_own = (other.owner or other) is (chunk.owner or chunk) and bool(other.kind)
         if is_own or is_test(imports.project, other):
             continue
-        code = re.sub(rf"\b(?:def|class)\s+{name}\b|\bimport\s*(?:\([^)]*\)|.*)", "", other.code)
+        code = _BINDING.sub("", other.code)
         # What follows each mention: a call, an assignment, an attribute, or none of these for a use as a value.
-        tails = re.findall(rf"(?<![\w.]){re.escape(spelling)}\b({re.escape(suffix)}\s*\(|\s*=(?!=)|\.)?", code)
-        calls = sum(tail.endswith("(") for tail in tails)
+        tail = re.compile(rf"(?:{re.escape(suffix)}\s*\(|\s*=(?!=)|\.)?")
+        starts = (at for at in occurrences(code, spelling) if code[at - 1 : at] != ".")
+        tails = [each[0] for at in starts if (each := tail.match(code, at + len(spelling)))]
+        calls = sum(each.endswith("(") for each in tails)
         if calls:
             found.calls.append(reference)
             found.unknown |= other.kind != "def" and "def " not in code
@@ -157,6 +160,15 @@ def _is_op_table(chunk: Chunk, spelling: str, name: str) -> bool:
     """Whether the function stands beside the name of an op that it is named after."""
     rows = re.findall(rf"""["']_*([A-Za-z0-9]+)[\w.:]*["']\s*,\s*{re.escape(spelling)}\b""", "\n".join(chunk.lines))
     return any(row.lower() in name.lower() for row in rows)
+
+
+def has_entry_within(imports: Imports, callers: Callers, depth: int) -> bool:
+    """Whether the function with these callers is an entry point, or one up to `depth` calls above it may be."""
+    chunks = [each.chunk for each in callers.references] if depth > 0 else []
+    return callers.is_entry or any(
+        chunk.kind != "def" or has_entry_within(imports, callers_of_chunk(imports, chunk), depth - 1)
+        for chunk in chunks
+    )
 
 
 def may_hold_evidence(imports: Imports, chunk: Chunk, callee: Chunk, depth: int) -> bool:

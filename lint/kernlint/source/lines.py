@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import count
+from operator import sub
 from typing import NamedTuple
 
 STRING = (
@@ -15,7 +17,7 @@ STRING = (
 _CONTINUES = re.compile(r"(?:else|elif|except|finally)\b")
 _DEFINITION = re.compile(r"(?:async\s+)?(def|class)\s+(\w+)")
 _WORD_PART = re.compile(r"\w")
-_NOT_OPENING, _NOT_CLOSING = (bytes(set(range(256)) - set(kept)) for kept in (b"([{\n", b")]}\n"))
+_NO_BRACKET = bytes(set(range(256)) - set(b"([{)]}\n"))
 
 
 class Statement(NamedTuple):
@@ -28,17 +30,16 @@ class Statement(NamedTuple):
 
 def logical_lines(code: Sequence[str]) -> list[int]:
     """The rows at which a logical line starts, in code without comments and strings."""
-    data = "\n".join(code).encode(errors="replace")
-    opening, closing = (data.translate(None, others).split(b"\n") for others in (_NOT_OPENING, _NOT_CLOSING))
+    data = "\n".join(code).encode(errors="replace").translate(None, _NO_BRACKET)
+    opening, closing = (data.translate(None, others).split(b"\n") for others in (b")]}", b"([{"))
     starts, depth, joined = [], 0, False
-    for row, line in enumerate(code):
-        if not line or line.isspace():
-            continue
-        if depth <= 0 and not joined:
-            starts.append(row)
-            depth = 0
-        depth += len(opening[row]) - len(closing[row])
-        joined = line[-1] == "\\"
+    for row, line, change in zip(count(), code, map(sub, map(len, opening), map(len, closing))):
+        if line and not line.isspace():
+            if depth <= 0 and not joined:
+                starts.append(row)
+                depth = 0
+            depth += change
+            joined = line[-1] == "\\"
     return starts
 
 
