@@ -129,6 +129,24 @@ def test_spans_agree_with_pythons_own_parser():
                 assert call.text == ast.get_source_segment(text, twin)
 
 
+@pytest.mark.parametrize(
+    "block",
+    [
+        "for i in a():\n    if b():\n        c();d()\n    elif e():f()\n    else:\n        g(\n  h())\nelse:\n    j()",
+        "try:\n    a()\nexcept A:\n    b()\nelse:\n    c()\nfinally:\n    d()",
+        "try:\n    a()\nexcept A:\n    b()\nexcept B:\n    pass\nelse:\n    c()",
+        "match a:\n    case 1:\n        b()\n    case _:\n        c()",
+        "@a()\ndef inner(x=b()):\n    return c()\nwith d() as x:\n    match = e()",
+    ],
+)
+def test_a_call_in_any_kind_of_block_has_its_own_text(block):
+    text = f"def outer():\n{indent(block, '    ')}\n    last()\n"
+    real = [ast.get_source_segment(text, each) for each in ast.walk(ast.parse(text)) if isinstance(each, ast.Call)]
+    calls = calls_in(source(text))
+    assert sorted(each.text for each in calls) == sorted(real)
+    assert all(each.text.startswith(each.func.id) for each in calls)
+
+
 def test_columns_count_code_points_and_leave_out_parentheses():
     [call] = calls_in(source("class 算子:\n\tdef f(self):\n\t\t名字 = '😀' + (g(1,\n2))\n"))
     span = call.span

@@ -187,6 +187,5 @@ def accepts_any_shape(launch: Launch, tensor: Tensor) -> bool:
 
 def _may_be_entered(launch: Launch) -> bool:
     context = launch.context
-    return len(context.chain) <= ENTRY_DEPTH + 1 and (
-        context.from_entry if context.is_last else context.may_reach_entry()
-    )
+    is_near = len(context.chain) <= ENTRY_DEPTH + 1
+    return is_near and (context.from_entry if context.is_last else context.may_reach_entry())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from itertools import pairwise, starmap
 from typing import Any, NamedTuple, TypeVar
 
 import libcst as cst
@@ -28,9 +29,10 @@ _KEYWORDS = {"True": True, "False": False, "None": None}
 
 class Lowered(NamedTuple):
     nodes: list[n.Node]
-    #: The index at which each of the text's statements starts, and the one after the last node.
-    starts: list[int]
-    end: int
+    #: Those of all the nodes, of each of the text's statements, and of each simple line that was lowered.
+    indices: range
+    statements: list[range]
+    lines: list[range]
 
 
 def lower(text: str, chunk: n.Locator, first: int) -> Lowered | None:
@@ -40,11 +42,11 @@ def lower(text: str, chunk: n.Locator, first: int) -> Lowered | None:
             _, statements = _parse(text)
     except (cst.ParserSyntaxError, cst.CSTValidationError):
         return None
-    lowering, nodes, starts = _Lowering(chunk, first), list[n.Node](), []
+    lowering, nodes, starts = _Lowering(chunk, first), list[n.Node](), [first]
     for statement in statements:
-        starts.append(first + len(lowering.origins))
         nodes += lowering.statement(statement)
-    return Lowered(nodes, starts, first + len(lowering.origins))
+        starts.append(lowering.next_index)
+    return Lowered(nodes, range(first, starts[-1]), list(starmap(range, pairwise(starts))), lowering.lines)
 
 
 def ranges(text: str, chunk: n.Locator) -> list[Range]:
@@ -108,11 +110,13 @@ def _literal(node: cst.SimpleString | cst.Integer | cst.Float) -> Any:
 
 class _Lowering:
     def __init__(self, chunk: n.Locator, first: int) -> None:
-        self.chunk, self.first = chunk, first
+        self.chunk, self.next_index = chunk, first
         self.origins: list[cst.CSTNode] = []
+        self.lines: list[range] = []
 
     def at(self, origin: cst.CSTNode, node: N) -> N:
-        node.chunk, node.index = self.chunk, self.first + len(self.origins)
+        node.chunk, node.index = self.chunk, self.next_index
+        self.next_index += 1
         self.origins.append(origin)
         return node
 
@@ -126,7 +130,7 @@ class _Lowering:
         node: n.Node
         match type(s).__name__:
             case "SimpleStatementLine":
-                return self.block(s.body)
+                return self.line(s)
             case "Expr":
                 return [self.expression(s.value)]
             case "Assign":
@@ -136,8 +140,9 @@ class _Lowering:
             case "AugAssign":
                 node = n.Update(_operator(s.operator), self.expression(s.target), self.expression(s.value))
             case "If":
+                test, body = self.expression(s.test), self.suite(s)
                 orelse = self.statement(s.orelse) if isinstance(s.orelse, cst.If) else self.suite(s.orelse)
-                node = n.If(self.expression(s.test), self.suite(s), list(orelse))
+                node = n.If(test, body, list(orelse))
             case "Return":
                 node = n.Return(self.optional(s.value))
             case "For":
@@ -152,8 +157,8 @@ class _Lowering:
             case "With":
                 node = n.With([self.with_item(item) for item in s.items], self.suite(s))
             case "Try" | "TryStar":
-                handler = self.suite(s.handlers[0]) if s.handlers else None
-                node = n.Try(self.suite(s) + self.suite(s.orelse), handler, self.suite(s.finalbody))
+                body, handler = self.suite(s), self.suite(s.handlers[0]) if s.handlers else None
+                node = n.Try(body + self.suite(s.orelse), handler, self.suite(s.finalbody))
             case "FunctionDef":
                 function = n.Function(s.name.value, self.parameters(s.params), self.suite(s), self.decorators(s))
                 return [self.at(s.name, function)]
@@ -167,6 +172,12 @@ class _Lowering:
             case _:
                 return []
         return [self.at(s, node)]
+
+    def line(self, s: cst.SimpleStatementLine) -> list[n.Node]:
+        first = self.next_index
+        nodes = self.block(s.body)
+        self.lines.append(range(first, self.next_index))
+        return nodes
 
     def decorators(self, definition: Any) -> list[n.Node]:
         return [self.expression(decorator.decorator) for decorator in definition.decorators]

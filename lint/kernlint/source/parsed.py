@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
-from dataclasses import dataclass
 from functools import partial
 
 from kernlint.source import nodes as n
-from kernlint.source.lines import indentation, logical_lines, statements_at
-from kernlint.source.lower import Range, lower, ranges
+from kernlint.source.lines import indentation, logical_lines
+from kernlint.source.lower import Range, lower
+from kernlint.source.positions import Positions, Text
 from kernlint.source.shorthand import shortened
 
 MOST_OPERATORS = 1000
@@ -17,23 +16,12 @@ _SEPARATOR = re.compile(r"[,:;]|(?<![=!<>])=(?!=)")
 _OPERATOR = re.compile(r"[-+*/%|&^<>@.~(\[]|\b(?:and|or|not|if)\b")
 
 
-@dataclass(slots=True)
-class _Part:
-    """Rows that parse on their own once `tail` is added, and the index of their first node."""
-
-    first: int
-    begin: int
-    end: int
-    tail: str = ""
-    ranges: list[Range] | None = None
-
-
 class Parsed:
     def __init__(self, chunk: n.Locator, lines: list[str], code: str, *, is_function: bool) -> None:
         self._chunk = chunk
         self._lines = [line.lstrip("\f") for line in lines]
         self._code = code.split("\n")
-        self._parts: list[_Part] = []
+        self._positions: list[Positions] = []
         self._count = 0
         rows = logical_lines(self._code)
         indent = len(indentation(self._code[0]))
@@ -50,12 +38,7 @@ class Parsed:
 
     def range_of(self, index: int) -> Range:
         """In rows of the chunk, and in columns that leave out leading form feeds."""
-        part = self._parts[bisect_right(self._parts, index, key=lambda each: each.first) - 1]
-        if part.ranges is None:
-            text = "\n".join(self._lines[part.begin : part.end]) + part.tail
-            part.ranges = ranges(text, self._chunk)
-        row, column, end_row, end_column = part.ranges[index - part.first]
-        return min(part.begin + row, part.end - 1), column, min(part.begin + end_row, part.end - 1), end_column
+        return next(each for each in self._positions if index in each.lowered.indices).range_of(index)
 
     def _body(self, function: n.Function, rows: list[int]) -> list[n.Node]:
         """One that does not parse may do anything with its arguments."""
@@ -77,14 +60,8 @@ class Parsed:
         lowered = lowered or lower("\n".join(self._lines[begin:end]) + tail, self._chunk, self._count)
         if lowered is None:
             return None
-        found = statements_at(self._code, rows, end)
-        if len(found) == len(lowered.starts) > 1 and not tail:
-            self._parts += (
-                _Part(first, each.begin, each.end) for first, each in zip(lowered.starts, found, strict=True)
-            )
-        else:
-            self._parts.append(_Part(self._count, begin, end, tail))
-        self._count = lowered.end
+        self._positions.append(Positions(self._chunk, Text(self._lines, self._code, rows, end, tail), lowered))
+        self._count = lowered.indices.stop
         return lowered.nodes
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -48,8 +48,12 @@ def targets(m: Machine, pointer: Tile) -> Iterator[tuple[Cond, Argument, Tensor,
 
 
 def element_type(m: Machine, pointer: Tile) -> Term:
+    return _type_among(targets(m, pointer))
+
+
+def _type_among(found: Iterable[tuple[Cond, Argument, Tensor, Term]]) -> Term:
     dtype = None
-    for when, _, tensor, _ in targets(m, pointer):
+    for when, _, tensor, _ in found:
         dtype = tensor.dtype if dtype is None else ite(when, tensor.dtype, dtype)
     return dtype or dtypes.unknown("?")
 
@@ -99,16 +103,16 @@ def _access(kind: str, m: Machine, c: Arguments) -> Value:
     value = None if value is None else as_tile(m, value)
     axes, (pointer, mask, *aligned) = broadcast(m, (pointer, mask, *([value] if value else [])))
     value = aligned[0] if aligned else None
-    result = _result(m, kind, pointer, mask, value, c.node)
+    found = list(targets(m, pointer))
+    result = _result(m, kind, (pointer, mask, value), _type_among(found), c.node)
     result.axes = axes
-    scope, path, found = dict(m.frame.scope.names), all_of(m.path), False
-    for when, argument, tensor, offset in targets(m, pointer):
+    scope, path = dict(m.frame.scope.names), all_of(m.path)
+    for when, argument, tensor, offset in found:
         access = Access(
             kind, c.node, argument, tensor, offset, axes, masked, as_cond(m, mask), path & when, m.device.loops,
             pointer, value, scope, tuple(windows), result,
         )  # fmt: skip
         m.device.body.accesses.append(access)
-        found = True
     if not found:
         m.device.body.untraced.append(c.node)
     return None if kind == "store" else result
@@ -118,9 +122,9 @@ def _with_pointer(c: Arguments, pointer: Value) -> Arguments:
     return c.replacing(0 if c.positional else "pointer", pointer)
 
 
-def _result(m: Machine, kind: str, pointer: Tile, mask: Tile, value: Tile | None, node: n.Node) -> Tile:
-    dtype = element_type(m, pointer)
-    result = Tile(kind, (pointer, mask, value), node, dtype=dtype, runtime=True)
+def _result(m: Machine, kind: str, operands: tuple[Tile, Tile, Tile | None], dtype: Term, node: n.Node) -> Tile:
+    pointer, _, value = operands
+    result = Tile(kind, operands, node, dtype=dtype, runtime=True)
     address = as_term(m, pointer)
     if kind == "load":
         if not dtypes.is_float(dtype) and not (value and type(value.detail) is float):
