@@ -10,7 +10,7 @@ from engine_harness import program, write_project
 from marked_cases import CASES
 
 from kernlint.source import nodes as n
-from kernlint.source.callers import callers_of
+from kernlint.source.callers import callers_of, has_entry_within
 from kernlint.source.file import SourceFile
 from kernlint.source.imports import Imports, Place
 from kernlint.source.lower import lower
@@ -247,3 +247,12 @@ def test_a_file_leads_to_the_launchers_that_it_bears_on(tmp_path):
     project = write_project(tmp_path, files)
     leading = [name for name in files if tmp_path / "host.py" in anchors_for(project, tmp_path / name)]
     assert leading == ["device.py", "host.py", "sizes.py", "model.py"]
+
+
+@pytest.mark.parametrize(("top", "depth", "expected"), [("layer", 2, True), ("layer", 1, False), ("_layer", 2, False)])
+def test_an_entry_point_is_sought_only_so_far_above(tmp_path, top, depth, expected):
+    text = f"def _scale(x):\n    pass\ndef _middle(x):\n    _scale(x)\ndef {top}(x):\n    _middle(x)\n"
+    project = write_project(tmp_path, {"ops.py": text})
+    [definition] = definitions(project.source(tmp_path / "ops.py").chunks[0])
+    imports = Imports(project)
+    assert has_entry_within(imports, callers_of(imports, definition), depth) is expected
