@@ -22,8 +22,6 @@ class Sigmoid:
 
 
 def sigmoids(launch: Launch) -> Iterator[Sigmoid]:
-    if not _may_divide_by_one_plus(launch.kernel):
-        return
     operations = [each.tile for each in launch.body.operations]
     for tile in operations:
         power = _one_plus_exp(tile.args[1]) if tile.op == "/" else None
@@ -34,37 +32,6 @@ def sigmoids(launch: Launch) -> Iterator[Sigmoid]:
         is_plain = x is not None and (constant_of(top) == 1 or _same(top, x))
         if (overflows or is_plain) and not _is_stable(tile, power.args[0], operations):
             yield Sigmoid(tile.node, overflows, _rewritten(tile.node, top, overflows))
-
-
-def _may_divide_by_one_plus(kernel: n.Function) -> bool:
-    """Whether a divisor, or a variable behind it, is written as a sum with 1. It spares most kernels a run."""
-    nodes = list(n.walk(kernel.body))
-    divisors = [_operands(each)[1] for each in nodes if getattr(each, "op", None) == "/"]
-    assigned: dict[str, list[n.Node]] = {}
-    for each in nodes:
-        for name in n.bound_names(each) if isinstance(each, n.Assign | n.Update) else ():
-            assigned.setdefault(name, []).append(each)
-    for each in divisors:
-        if isinstance(each, n.Name):
-            divisors += assigned.pop(each.id, ())
-        elif isinstance(each, n.Assign):
-            divisors += filter(None, [each.value])
-        elif isinstance(each, n.Display):
-            divisors += each.items
-        elif isinstance(each, n.Conditional):
-            divisors += each.body, each.orelse
-        elif getattr(each, "op", None) == "+" and any(getattr(x, "value", None) == 1 for x in n.walk(_operands(each))):
-            return True
-    return False
-
-
-def _operands(node: n.Node) -> tuple[n.Node, ...]:
-    match node:
-        case n.Binary():
-            return node.left, node.right
-        case n.Update():
-            return node.target, node.value
-    return ()
 
 
 def _one_plus_exp(tile: Tile) -> Tile | None:
