@@ -225,8 +225,21 @@ def test_mentions_are_whole_words_outside_prose_and_see_the_overlay(tmp_path):
         ({"m.py": "from ops import scale\nlibrary.impl('scale', scale)\n"}, [], True, False),
         ({"m.py": "from ops import scale\ndef backend():\n    return scale\n"}, [], False, True),
         ({"m.py": "import ops\ndef backend():\n    return getattr(ops, 'scale')\n"}, [], False, True),
+        ({"m.py": "import ops\nrun = getattr(getattr(ops, 'scale'), 'fn')\n"}, [], False, True),
     ],
-    ids=["unused", "alias", "method", "namesake", "test", "script", "export", "registered", "value", "by name"],
+    ids=[
+        "unused",
+        "alias",
+        "method",
+        "namesake",
+        "test",
+        "script",
+        "export",
+        "registered",
+        "value",
+        "by name",
+        "nested",
+    ],
 )
 def test_who_calls_a_function(tmp_path, files, names, is_entry, unknown):
     project = write_project(tmp_path, {"ops.py": "def scale(x):\n    return x\n", **files})

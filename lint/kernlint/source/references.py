@@ -16,7 +16,7 @@ _DOTTED = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.\w+)*")
 _TEST_FOLDERS = frozenset({"test", "tests", "testing", "bench", "benchmark", "benchmarks", "demo", "demos", "examples"})
 _TEST_NAME = re.compile(r"_?(?:test|bench|benchmark|demo)(?:_|$)|.*_test$|conftest$|Test[A-Z]")
 _MAIN_BLOCK = re.compile(r"if\s+__name__\s*==")
-_GETATTR = re.compile(r"getattr\(([^()]*)")
+_GETATTR = re.compile(r"getattr\((?=([^()]*))")
 _ONLY_IMPORTS = re.compile(r"(?:from|import)\s")
 
 
