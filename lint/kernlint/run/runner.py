@@ -156,8 +156,10 @@ def _parse_tasks(plan: Plan, paths: Iterable[Path], result: Result) -> list[Task
 
 def _is_settled_here(task: Task, plan: Plan) -> bool:
     """Records a small file that plainly parses, which is quicker than starting a worker for it."""
+    if task.options:
+        return False
     data = plan.snapshot.project.data(task.path)
-    if task.options or len(data) > _SMALL_FILE_BYTES or not is_plainly_sound(data):
+    if len(data) > _SMALL_FILE_BYTES or not is_plainly_sound(data):
         return False
     plan.snapshot.index.syntax[digest(data)] = None
     return True

@@ -228,7 +228,7 @@ class _Lowering:
             case "Name":
                 first, *rest = e.value.split(DOT)
                 node = n.Constant(_KEYWORDS[first]) if first in _KEYWORDS else n.Name(first)
-                return self.attributes(e, self.at(e, node), rest) if rest else self.at(e, node)
+                return self.attributes(e, self.at(e, node), rest)
             case "Attribute":
                 return self.attributes(e, self.expression(e.value), e.attr.value.split(DOT))
             case "BinaryOperation":

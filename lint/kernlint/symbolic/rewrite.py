@@ -113,7 +113,7 @@ class Assuming(Rewrite):
             self.vars |= fact.vars
             for each in fact.conjuncts:
                 self.known.add(each)
-                if each.kinds == Kind.CHOICE and (pinned := pinned_choice(each)):
+                if pinned := pinned_choice(each):
                     self.pinned[pinned[0]] = pinned[1]
 
     def touches(self, expr: Expr) -> bool:
