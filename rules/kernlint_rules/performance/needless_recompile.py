@@ -23,8 +23,8 @@ def needless_recompile(launch: Launch) -> Iterator[Requirement]:
     """A size that changes from call to call is a `constexpr` that no shape needs, or an exact autotune key.
 
     ## Why it is bad
-    Each new value compiles the kernel again. On an H200, a new size cost 66 ms as a `constexpr`, 450 ms as the key of
-    four configs, and 0.05 ms as a plain argument.
+    Each new value compiles the kernel again. On an H200, a new size cost 51 ms as a `constexpr`, 442 ms as the key of
+    four configs, and under 0.2 ms as a plain argument.
 
     A size is taken to change if the grid or a loop is split over it, and it counts all of an input's elements or
     rows, or its name says batch, tokens or sequence length. `--pedantic` also reports, once for each launcher, the

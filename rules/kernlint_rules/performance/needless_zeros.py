@@ -19,8 +19,8 @@ def needless_zeros(launch: Launch) -> Iterator[Candidate]:
     """A buffer is zeroed, and the launch is proved to overwrite all of it without reading it.
 
     ## Why it is bad
-    Zeroing is a launch of its own, and a second pass over the buffer. On an H200, an elementwise kernel took 211 µs
-    with `zeros_like` and 129 µs with `empty_like`.
+    Zeroing is a launch of its own, and a second pass over the buffer. On an H200, filling 2^26 elements took 116 µs
+    after `zeros` and 58 µs after `empty`.
 
     ## Example
     ```python

@@ -19,7 +19,7 @@ def slow_dot(launch: Launch) -> Iterator[Candidate]:
 
     ## Why it is bad
     A `dot` of 16-bit operands already sums in float32, so widening them adds no precision. On an H200, a product of
-    4096 cubed took 1,784 µs widened and 207 µs as loaded.
+    4096 cubed took 1,776 µs widened and 232 µs as loaded.
 
     ## Example
     ```python

@@ -25,7 +25,7 @@ def uncoalesced_access(launch: Launch) -> Iterator[Candidate]:
 
     ## Why it is bad
     Each lane then fetches a memory sector of its own, and uses one element of it. On an H200, a matrix of 8192 by 8192
-    took 1,311 µs this way and 68 µs along its rows.
+    took 452 µs this way and 63 µs along its rows.
 
     It is a warning if the grid walks along the rows, and the tile has at least 64 elements in every config or grows
     with a size. `--pedantic` also reports a tile that may be smaller, and a loop, whose next iteration may find the
@@ -81,7 +81,7 @@ def uncoalesced_access(launch: Launch) -> Iterator[Candidate]:
                 is_as_measured = walker.kinds == Kind.PROGRAM and _is_large(launch, elements)
                 yield Candidate(
                     access.node,
-                    f"lanes are {step} elements apart in `{name}`, which can be over ten times slower",
+                    f"lanes are {step} elements apart in `{name}`, which can be several times slower",
                     Evidence.WASTED_WORK if is_as_measured else Evidence.ASSUMPTION,
                     related=[(access.argument.node, "passed here")],
                     help=f"give the tile an axis along {coordinate_name(launch, walker)}, which steps by one element",
