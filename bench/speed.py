@@ -55,7 +55,8 @@ ROUNDS = 3
 REPEATS = 7
 #: The cache does not trust the status of a file that is younger than two seconds.
 SETTLING_SECONDS = 2.5
-#: Between two readings of the memory. Each walks the page tables of every process, which slows them.
+#: Between two readings of the memory. Each walks the page tables of every process, which slows them,
+#: so the run that is watched is not timed.
 SAMPLING_SECONDS = 0.25
 GIGABYTE = 1e9
 
@@ -123,15 +124,18 @@ def tree_rows(source: Path, scratch: Path, options: Sequence[str]) -> Iterator[R
     def floor() -> float:
         return float(subprocess.check_output([sys.executable, "-c", PARSE, *kernels]))
 
+    def cold(*, watch_memory: bool = False) -> Cost:
+        shutil.rmtree(tree / ".kernlint_cache", ignore_errors=True)
+        return measure(check, tree, watch_memory=watch_memory)
+
     # A shared machine's speed drifts over a minute, so the floor is taken on both sides of each run.
     floors, colds = [floor()], []
     for _ in range(ROUNDS):
-        shutil.rmtree(tree / ".kernlint_cache", ignore_errors=True)
-        colds.append(measure(check, tree, watch_memory=True))
+        colds.append(cold())
         floors.append(floor())
-    wall, cpu = mean(cold.wall for cold in colds), mean(cold.cpu for cold in colds)
+    wall, cpu = mean(cost.wall for cost in colds), mean(cost.cpu for cost in colds)
     yield Row(f"Whole tree, cold, CPU ({wall:.1f} s wall)", cpu, mean(floors), 8)
-    yield Row("Peak memory, all processes", max(cold.peak_bytes for cold in colds) / GIGABYTE, 1, 1.5, "GB")
+    yield Row("Peak memory, all processes", cold(watch_memory=True).peak_bytes / GIGABYTE, 1, 1.5, "GB")
 
     pairs = [(measure(check, tree).wall, measure(RUFF, tree).wall) for _ in range(REPEATS)]
     yield Row("Whole tree, warm", median(own for own, _ in pairs), median(ruff for _, ruff in pairs), 1)
