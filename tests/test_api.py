@@ -141,12 +141,13 @@ def test_check_paths_takes_one_path_or_many_and_lists_those_it_cannot_read(sandb
 def test_deep_input_is_refused_and_leaves_the_caller_as_it_was():
     script = f"""
 import sys, kernlint
-for deep in (" + ".join(["x"] * 800), " + ".join(["x"] * 20_000), "(" * 5000 + "x" + ")" * 5000, "-" * 20_000 + "x"):
+chains = [" + ".join([link] * count) for link in ("x", "f(x, x)") for count in (800, 2500, 20_000)]
+for deep in (*chains, "(" * 5000 + "x" + ")" * 5000, "-" * 20_000 + "x"):
     result = kernlint.check_source({UNMASKED!r}.replace("x * 2", deep))
     print(bool(result.unchecked), sys.getrecursionlimit())
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == ("True 1000\n" * 4, "")
+    assert (done.stdout, done.stderr) == ("True 1000\n" * 8, "")
 
 
 def test_what_a_session_learns_beside_an_unsaved_caller_also_holds_without_it(sandbox, monkeypatch):

@@ -53,6 +53,13 @@ def test_a_caller_that_is_refused_is_named_and_leaves_the_launcher_checked(tmp_p
     assert refusals == ["caller.py:2: `deep` is nested too deeply to analyse, and was not checked"]
 
 
+@pytest.mark.parametrize("line", ["(z): int = 1", "z = " + "'a' " * 4000], ids=["annotation", "strings"])
+@pytest.mark.parametrize("before", ["    at = ", "    y = "], ids=["kernel", "launcher"])
+def test_python_that_libcst_cannot_parse_is_refused_aloud(tmp_path, line, before):
+    _, refusals = reviewed(tmp_path, SOUND.replace(before, f"    {line}\n{before}"))
+    assert any("`_copy` has syntax too unusual to analyse" in refusal for refusal in refusals)
+
+
 def test_a_refusal_keeps_the_device_queries_found_before_it(tmp_path):
     query = "TARGET = triton.runtime.driver.active.get_current_target()\n"
     deep = f"def deep(x):\n    triton.runtime.driver.active.get_current_target()\n    return {TOO_LONG}\n"

@@ -135,6 +135,33 @@ def test_a_decorator_in_another_file_is_read_and_not_taken_by_its_name(tmp_path,
     assert (load.tensor.layout.value == 0) == is_contiguous
 
 
+@pytest.mark.parametrize(
+    ("before", "handed", "is_cache"),
+    [("pass", "*args", True), ("assert len(args) < 3", "*args", False), ("pass", "*args[::-1]", False)],
+)
+def test_a_hand_written_cache_stands_for_its_function(tmp_path, before, handed, is_cache):
+    text = f"""
+        def remembering(function):
+            def wrapper(*args, **kwargs):
+                {before}
+                if has_seen(args):
+                    return SEEN[args]
+                result = function({handed}, **kwargs)
+                SEEN[args] = result
+                return result
+            return wrapper
+
+        @remembering
+        def block():
+            return 64
+
+        def launch():
+            probe[(1,)](block())
+    """
+    [launch] = launches_of(tmp_path, PROBE + dedent(text))
+    assert [argument.value == 64 for argument in launch.arguments.values()] == [is_cache]
+
+
 def test_configs_heuristics_and_the_grid_vary_together(tmp_path):
     text = """
         @triton.autotune([triton.Config({"M": m, "N": 256 // m}) for m in (8, 16, 64)], key=["n"])

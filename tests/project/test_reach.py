@@ -36,3 +36,18 @@ def test_a_file_leads_to_the_launchers_that_it_bears_on(tmp_path):
 def test_code_that_may_define_a_kernel_is_picked(tmp_path, text, expected):
     project, path = write_project(tmp_path, {"ops.py": text}), tmp_path / "ops.py"
     assert (is_anchor(project, path) and may_define_kernel(project.source(path).chunks[1])) is expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("def run(x):\n    ops.scale[(1,)](x)\n", True),
+        ("def run(x):\n    ops.scale[(1,)](  # all rows\n        x)\n", True),
+        ('def run(x):\n    """See the\n    [paper](scaling.pdf)."""\n', False),
+        ("# [paper](scaling.pdf)\n", False),
+        ("sizes = list[int]()\n", False),
+    ],
+    ids=["launch", "launch with a comment", "link in a docstring", "link in a comment", "generic"],
+)
+def test_a_file_that_may_launch_a_kernel_is_picked(tmp_path, text, expected):
+    assert is_anchor(write_project(tmp_path, {"ops.py": text}), tmp_path / "ops.py") is expected

@@ -137,6 +137,14 @@ def test_an_opaque_value_carries_no_witness(blocked):
     assert isinstance(solver.find(Question(at_most(size, index), guard=equal(unread, 1))), NoModel)
 
 
+def test_a_sum_made_in_one_step_is_the_term_made_in_several():
+    for seed in range(500):
+        generator = Generator(seed)
+        left, right = generator.term(2).symbolic, generator.term(2).symbolic
+        assert left.plus(right, -3, 2).parts == (left + right * const(-3) + const(2)).parts, seed
+        assert left.is_at_least(right) is ((left - right).low >= 0), seed
+
+
 def test_two_tables_of_terms_share_only_constants():
     first, second = (Var(Terms(), "n", Kind.SIZE, low=1) for _ in range(2))
     built = [arithmetic.cdiv(var.term + 3, const(16)) for var in (first, second, first)]

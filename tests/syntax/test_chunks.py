@@ -11,6 +11,7 @@ from kernlint.project.file import SourceFile
 from kernlint.project.sites import definitions
 from kernlint.syntax import nodes as n
 from kernlint.syntax.chunk import Form
+from kernlint.syntax.depth import check_depth
 from kernlint.syntax.validity import syntax_error
 
 PATH = Path("ops.py")
@@ -151,3 +152,39 @@ def test_columns_count_code_points_and_leave_out_parentheses():
 def test_a_syntax_error_has_its_line(data, line):
     error = syntax_error(PATH, data)
     assert (error.rule, error.span.line) == ("syntax-error", line)
+
+
+def test_an_edited_file_keeps_the_chunks_that_did_not_change_or_move():
+    text = "def a():\n    pass\ndef b():\n    {}\ndef c():\n    pass\n"
+    before = source(text.format("f()"))
+    same, longer = (SourceFile(PATH, text.format(body).encode(), before) for body in ("g()", "f()\n    g()"))
+    assert [new is old for new, old in zip(same.chunks, before.chunks, strict=True)] == [True, False, True]
+    assert [new is old for new, old in zip(longer.chunks, before.chunks, strict=True)] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_sure"),
+    [
+        ("def f():\n    return 1\n", True),
+        ("def f(a, a):\n    nonlocal b\n", True),
+        ("def f(:\n", False),
+        ("x = " + "(" * 300 + ")" * 300, False),
+        ("x = " + "+".join("a" * 30_000), False),
+    ],
+    ids=["plain", "wrong scopes", "broken", "brackets", "long chain"],
+)
+def test_a_file_whose_chunks_show_it_sound_has_no_syntax_error(text, is_sure):
+    assert source(text).is_surely_sound is is_sure
+    assert (syntax_error(PATH, text.encode()) is None) is is_sure
+
+
+@pytest.mark.parametrize("link", ["a + ", "f(a, b) + ", "x[1:2] or ", "f(a=1)."])
+def test_a_long_chain_is_kept_from_libcst(link):
+    check_depth(f"{link * 200}a\n" * 20)
+    with pytest.raises(RecursionError):
+        check_depth(link * 1100 + "a")
+
+
+def test_a_long_table_is_not_a_chain():
+    table = "x = [" + "-f(a.b, c=-1),\n" * 2000 + "]"
+    assert len(source(table).chunks[0].statements) == 1

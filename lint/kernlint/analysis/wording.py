@@ -44,7 +44,7 @@ def words_that_bound(launch: Launch, place: n.Node, names: Set[str]) -> set[str]
 @per_launch
 def _owners(launch: Launch, chunk: Chunk) -> dict[n.Node, n.Function]:
     functions = (node for node in n.walk(chunk.statements) if isinstance(node, n.Function))
-    return {node: function for function in functions for node in n.walk(function.body)}
+    return {node: function for function in functions for node in function.nodes}
 
 
 @per_launch
@@ -61,7 +61,7 @@ def _sources(launch: Launch, function: n.Function) -> dict[str, set[str]]:
 @per_launch
 def _bounds(launch: Launch, function: n.Function) -> dict[str, set[str]]:
     bounds: dict[str, set[str]] = {}
-    for test in n.walk(function.body):
+    for test in function.nodes:
         if isinstance(test, n.Binary) and test.op == "<":
             for word in words_in(test.left):
                 bounds.setdefault(word, set()).update(words_in(test.right))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, auto
 
 from kernlint.analysis.examples import Example
 from kernlint.contracts.evidence import Evidence, Exposure
 from kernlint.finding import Fix, Related, Span
+from kernlint.project.views import Inputs
 from kernlint.syntax.nodes import Node
 from kernlint.trace.launch import Launch
 
@@ -77,6 +78,8 @@ class Lead:
     stage: Stage = Stage.REFUTABLE
     #: For a latent lead: whether a caller may well break the requirement, as one that passes a transposed view does.
     is_breakable: bool = False
+    #: The inputs of the outermost function through which it may.
+    through: Inputs = field(default_factory=Inputs)
 
 
 @dataclass(frozen=True, slots=True)

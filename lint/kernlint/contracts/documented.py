@@ -56,7 +56,7 @@ def _is_documented(launch: Launch, wording: re.Pattern[str]) -> bool:
 def _has_predicate(launch: Launch, is_test: Callable[[n.Node], bool], spelled: tuple[str, ...]) -> bool:
     """Whether a yes-or-no function in the launcher's file makes the test, and was not called on the way here."""
     functions = _uncalled_functions(launch, spelled)
-    return any(_answers_yes_or_no(function) and any(map(is_test, n.walk(function.body))) for function in functions)
+    return any(_answers_yes_or_no(function) and any(map(is_test, function.nodes)) for function in functions)
 
 
 def _uncalled_functions(launch: Launch, spelled: tuple[str, ...]) -> Iterator[n.Function]:
@@ -69,7 +69,7 @@ def _uncalled_functions(launch: Launch, spelled: tuple[str, ...]) -> Iterator[n.
 
 
 def _answers_yes_or_no(function: n.Function) -> bool:
-    results = (node.value for node in n.walk(function.body) if isinstance(node, n.Return))
+    results = (node.value for node in function.nodes if isinstance(node, n.Return))
     return function.returns == "bool" or any(map(_is_false, results))
 
 

@@ -8,16 +8,18 @@ from enum import IntEnum, auto
 
 from kernlint.analysis.address import Plain, assuming, own_dimension, plain_accesses, stride_marks
 from kernlint.analysis.layout import implied, is_strided_by_construction, may_be_strided, source_of, suspects
+from kernlint.analysis.memo import per_launch
 from kernlint.analysis.roles import is_data, is_optional_output, is_small
 from kernlint.contracts.documented import allows_any_layout, asks_for_contiguity
 from kernlint.contracts.evidence import Evidence, Exposure
 from kernlint.contracts.layout_beliefs import copied_at, inner_stride_passed_at
 from kernlint.contracts.spelling import given_name, speller_of
+from kernlint.project.views import Inputs
 from kernlint.solver.logic import FALSE, TRUE, Cond, all_of, at_most, equal
 from kernlint.solver.solve import Model, Question, Solver
 from kernlint.solver.terms import ZERO, const
 from kernlint.syntax.chunk import chunk_of
-from kernlint.syntax.nodes import Node
+from kernlint.syntax.nodes import Node, Parameter
 from kernlint.trace.launch import Access, Launch
 from kernlint.trace.tensor import Origin, StepKind, Tensor
 
@@ -74,6 +76,13 @@ class DenseParameter:
     @property
     def is_data(self) -> bool:
         return is_data(self.summary, self.name)
+
+    def inputs_behind(self, tensor: Tensor) -> Inputs:
+        """The parameter of the outermost function that gives the tensor its layout, and what it needs of that."""
+        source = source_of(tensor).storage.node
+        if not isinstance(source, Parameter):
+            return Inputs()
+        return Inputs(frozenset([source.name]), _takes_any_rows(self.summary, self.name))
 
     def grounds(self, launch: Launch, tensor: Tensor) -> Grounds:
         """Why a tensor that the launch passes for the parameter may be strided."""
@@ -139,6 +148,14 @@ class DenseParameter:
             for name, access in siblings.items()
             for view in (self.summary, launch)
         )
+
+
+@per_launch
+def _takes_any_rows(launch: Launch, name: str) -> bool:
+    """Whether the launcher states the tensor's rank, and passes every stride but the last."""
+    accesses = [plain.access for plain in suspects(launch)[name]]
+    ranked = speller_of(launch).ranked
+    return all(access.tensor.storage in ranked and needs_only_unit_stride(launch, access) for access in accesses)
 
 
 def _shape_of_address(plain: Plain) -> Hashable:

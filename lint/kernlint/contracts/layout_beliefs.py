@@ -47,7 +47,7 @@ def bound_at(launch: Launch, argument: Argument) -> n.Node | None:
 @per_launch
 def _calls(launch: Launch) -> list[n.Call]:
     functions = dict.fromkeys((*launch.stack, *launch.route))
-    return [node for function in functions for node in n.walk(function.body) if isinstance(node, n.Call)]
+    return [node for function in functions for node in function.nodes if isinstance(node, n.Call)]
 
 
 def _holds(value: Value, tensor: Tensor) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from kernlint.analysis.ceilings import Entries
 from kernlint.analysis.memo import per_launch
 from kernlint.solver.logic import Cond
@@ -35,8 +37,11 @@ class Speller:
         pinned = (choice[0] for test in launch.path.conjuncts if (choice := pinned_choice(test)))
         #: The inputs whose rank is stated, be they passed to the kernel or only measured.
         self._of_known_rank = {var.owner for var in pinned if var.role is Role.NONE}
-        self._names = _last_resorts(launch) | launch.body.names | _host_names(launch)
         self._subscripts: dict[Var, str] = {}
+
+    @cached_property
+    def _names(self) -> dict[Term, str]:
+        return _last_resorts(self.launch) | self.launch.body.names | _host_names(self.launch)
 
     def at_most(self, smaller: Term, larger: Term | str) -> str:
         """With the larger side first, unless the smaller is the entry of a table."""
@@ -185,4 +190,4 @@ def _host_names(launch: Launch) -> dict[Term, str]:
                 named[term] = node
             elif isinstance(term.atom, Var):
                 named.setdefault(term, node)
-    return {term: " ".join(node.text.split()) for term, node in named.items()}
+    return {term: n.dotted(node) or " ".join(node.text.split()) for term, node in named.items()}

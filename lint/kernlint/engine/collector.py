@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from kernlint.finding import Finding, Span, rank
 from kernlint.interpret.machine import OutOfSteps
@@ -17,25 +18,39 @@ from kernlint.rule import Rule
 from kernlint.solver.solve import OutOfSearches
 from kernlint.syntax.chunk import Chunk, chunk_of
 from kernlint.syntax.nodes import Node
+from kernlint.syntax.parsed import Unparsable
 from kernlint.trace.launch import Launch
 
 _CAUSES: dict[type[Exception], str] = {
     OutOfSteps: "takes too many steps",
     OutOfSearches: "takes too much solver work",
     RecursionError: "is nested too deeply",
+    Unparsable: "has syntax too unusual",
     OverflowError: "computes numbers too large",
 }
 #: What is raised past a limit on the analysis.
 PAST_A_LIMIT = tuple(_CAUSES)
 
 
+class Topic(NamedTuple):
+    """What callers are asked about a launch, in terms that an edit elsewhere leaves the same."""
+
+    rule: str
+    kernel: str
+    #: How many the launcher shows by itself.
+    faults: int
+
+
 class Collector:
     """Keeps each finding once, with every route that leads to it."""
 
-    def __init__(self, project: Project, options: Options, *, needs_routes: bool = True) -> None:
+    def __init__(self, project: Project, options: Options, answered: Set[Topic] | None = None) -> None:
+        """A review that only checks a fix is given the topics that callers have `answered` before the edit."""
         self.project, self.options = project, options
         #: Without, one call stack that confirms a finding is enough.
-        self.needs_routes = needs_routes
+        self.needs_routes = answered is None
+        self.topics: set[Topic] = set()
+        self._answered = answered or frozenset()
         self._found: dict[tuple[str, Span], Finding] = {}
         #: The default findings that a launcher shows with no caller.
         self._at_launcher: set[tuple[str, Span]] = set()
@@ -45,6 +60,11 @@ class Collector:
         self.refusals: dict[str, None] = {}
         #: The internal errors of rules, in order.
         self.errors: dict[str, None] = {}
+
+    def takes_up(self, topic: Topic) -> bool:
+        """Notes the topic, and says whether callers must be asked."""
+        self.topics.add(topic)
+        return topic not in self._answered
 
     def refuse(self, chunk: Chunk, name: str, error: Exception) -> None:
         cause = _CAUSES[type(error)]

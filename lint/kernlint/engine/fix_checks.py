@@ -12,8 +12,9 @@ from kernlint.project.project import Project
 from kernlint.syntax.collisions import compatible
 from kernlint.syntax.splice import SpliceError, splice
 
-#: Reviews the named kernels of the same file, with their launches, in an edited project and without `--pedantic`.
-Review = Callable[[Project, Set[str]], Outcome]
+#: Reviews the kernels of some findings, with their launches, in an edited project and without `--pedantic`.
+#: It may leave out the findings of other rules that were there before.
+Review = Callable[[Project, Sequence[Finding]], Outcome]
 _Tally = Counter[tuple[str | None, str]]
 
 
@@ -54,7 +55,7 @@ class _Check:
         edited = self.project.with_contents(contents)
         if not all(edited.source(path).chunks for path in contents):
             return list(fixed)
-        outcome = self.review(edited, {finding.kernel for finding in fixed if finding.kernel})
+        outcome = self.review(edited, fixed)
         surplus = _tally(outcome.findings) - (self.before - _tally(fixed))
         kernels = {kernel for kernel, _ in surplus}
         return [finding for finding in fixed if finding.kernel in kernels]

@@ -21,7 +21,7 @@ def guaranteed(machine: Interpreter, stack: CallStack, launch: Launch) -> set[Su
 
 def _guaranteed(machine: Interpreter, stack: CallStack, root: Launch, wanted: set[Subject], own: int) -> set[Subject]:
     is_closed = wanted and stack.audience is Audience.NOBODY and len(stack) < own + _MOST_CALLS_UP
-    callers = stack.live_callers(only_likely=False) if is_closed else []
+    callers = stack.live_callers() if is_closed else []
     if not 0 < len(callers) <= _MOST_CALLERS:
         return set()
     found = set(wanted)

@@ -13,6 +13,7 @@ from kernlint.engine.collector import Collector
 from kernlint.engine.drafts import Draft, IsExposed, drafts_of
 from kernlint.engine.triage import Verdict, is_ever_default
 from kernlint.finding import Finding
+from kernlint.project.views import Inputs
 from kernlint.rule import Rule
 from kernlint.trace.launch import Launch
 
@@ -74,7 +75,13 @@ class Inquiry:
             stands_anyway = lead.evidence is not Evidence.OPEN_INPUT and is_ever_default(lead.evidence)
             if self.is_pedantic or (stands_anyway and may_be_exposed(lead.exposure)):
                 return Search.ALL_CALLERS
-        return Search.LIKELY_CALLERS if any(lead.is_breakable for lead in latent) else Search.NO_CALLERS
+        return Search.LIKELY_CALLERS if any(map(_is_breakable, latent)) else Search.NO_CALLERS
+
+    @property
+    def breakable_inputs(self) -> set[Inputs]:
+        """Those of the outermost function, for the latent faults."""
+        leads = (lead for lead in self._results if isinstance(lead, Lead) and _is_breakable(lead))
+        return {lead.through for lead in leads} or {Inputs()}
 
     def report(self, draft: Draft, verdict: Verdict) -> None:
         if self.is_pedantic or not draft.level(verdict).pedantic:
@@ -101,6 +108,10 @@ class Inquiry:
 
     def _fail(self) -> None:
         self.has_failed, self._results = True, []
+
+
+def _is_breakable(lead: Lead) -> bool:
+    return lead.stage is Stage.LATENT and lead.is_breakable
 
 
 def _due(results: Iterable[_Result], with_latent: bool) -> list[_Result]:

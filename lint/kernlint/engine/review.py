@@ -10,7 +10,7 @@ from pathlib import Path
 from kernlint.contracts.candidate import Stage
 from kernlint.contracts.evidence import Exposure
 from kernlint.contracts.inference import contract_of
-from kernlint.engine.collector import PAST_A_LIMIT, Collector
+from kernlint.engine.collector import PAST_A_LIMIT, Collector, Topic
 from kernlint.engine.coverage import count_accesses
 from kernlint.engine.drafts import drafts_of
 from kernlint.engine.fix_checks import with_checked_fixes
@@ -54,9 +54,11 @@ def review_file(project: Project, path: Path, options: Options) -> Outcome:
         outcome.findings = _levelled(outcome.findings, doubted, project, path, options)
     outcome.contracts = [with_findings(found, outcome.findings) for found in outcome.contracts]
 
-    def again(edited: Project, kernels: Set[str]) -> Outcome:
-        narrowed = replace(options, pedantic=frozenset(), replays=False, inspects=False, kernels=frozenset(kernels))
-        return _Review(edited, path, narrowed, needs_routes=False).run(lambda chunk: any(map(chunk.uses, kernels)))
+    def again(edited: Project, fixed: Sequence[Finding]) -> Outcome:
+        kernels, rules = frozenset(finding.kernel or "" for finding in fixed), {finding.rule for finding in fixed}
+        narrowed = replace(options, pedantic=frozenset(), replays=False, inspects=False, kernels=kernels)
+        answered = {topic for topic in review.collector.topics if topic.rule not in rules}
+        return _Review(edited, path, narrowed, answered).run(lambda chunk: any(map(chunk.uses, kernels)))
 
     outcome.findings = with_checked_fixes(outcome.findings, project, again, review.collector.stating_rules)
     return outcome
@@ -74,11 +76,11 @@ def _levelled(
 
 
 class _Review:
-    def __init__(self, project: Project, path: Path, options: Options, *, needs_routes: bool = True) -> None:
+    def __init__(self, project: Project, path: Path, options: Options, answered: Set[Topic] | None = None) -> None:
         self.imports, self.source = Imports(project), project.source(path)
         self.machine = Interpreter(self.imports, options)
         self.rules = [rule for name, rule in installed_rules().items() if name in options.rules]
-        self.collector = Collector(project, options, needs_routes=needs_routes)
+        self.collector = Collector(project, options, answered)
         self.outcome = Outcome()
         self.launched: set[n.Function] = set()
 
@@ -95,6 +97,7 @@ class _Review:
         self._review_queries(chunks)
         self.outcome.findings = self.collector.findings()
         self.outcome.refusals, self.outcome.errors = list(self.collector.refusals), list(self.collector.errors)
+        self.machine.close()
         return self.outcome
 
     @contextmanager

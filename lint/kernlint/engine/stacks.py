@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from functools import cached_property
 
@@ -11,6 +11,7 @@ from kernlint.project.callers import Callers, Completeness, Visibility, callers_
 from kernlint.project.imports import Imports
 from kernlint.project.reach import ENTRY_DEPTH
 from kernlint.project.sites import Definition
+from kernlint.project.views import Inputs
 from kernlint.syntax.chunk import Chunk
 
 
@@ -56,14 +57,13 @@ class CallStack:
     def callers(self) -> list[Definition]:
         return self._callers.functions()
 
-    def live_callers(self, *, only_likely: bool) -> list[Definition]:
+    def live_callers(self, wanted: Callable[[Chunk], bool] = lambda chunk: True) -> list[Definition]:
         """Without recursion, and without private functions that nothing uses unless there are no others."""
-        known = self._callers.functions(self.may_hold_evidence) if only_likely else self.callers()
-        callers = [caller for caller in known if caller not in self.functions]
+        callers = [caller for caller in self._callers.functions(wanted) if caller not in self.functions]
         return [caller for caller in callers if not CallStack(self.imports, [caller])._is_dead] or callers
 
-    def may_hold_evidence(self, caller: Chunk) -> bool:
-        return may_hold_evidence(self.imports, caller, self.functions[-1].chunk, ENTRY_DEPTH - len(self))
+    def may_hold_evidence(self, caller: Chunk, inputs: Inputs) -> bool:
+        return may_hold_evidence(self.imports, caller, self.functions[-1].chunk, inputs, ENTRY_DEPTH - len(self))
 
     def is_exposed(self, needed: Exposure) -> bool:
         return needed is Exposure.ANY_FUNCTION or needed <= self._standing[1]

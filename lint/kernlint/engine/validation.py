@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from kernlint.contracts.candidate import Stage
-from kernlint.engine.collector import PAST_A_LIMIT, Collector
+from kernlint.engine.collector import PAST_A_LIMIT, Collector, Topic
 from kernlint.engine.drafts import Draft, IsExposed
 from kernlint.engine.inquiry import Inquiry, Search
 from kernlint.engine.stacks import Audience, CallStack
@@ -17,9 +18,11 @@ from kernlint.interpret.machine import Run
 from kernlint.interpret.runs import run_stack
 from kernlint.project.reach import CALLER_DEPTH
 from kernlint.project.sites import Definition
+from kernlint.project.views import merged
 from kernlint.rule import Rule
 from kernlint.solver.terms import Kind
 from kernlint.syntax import nodes as n
+from kernlint.syntax.chunk import Chunk
 from kernlint.trace.launch import Launch
 from kernlint.trace.tile import Tile
 
@@ -43,6 +46,10 @@ class _Question:
     def drafts(self, is_exposed: IsExposed, *, with_latent: bool) -> list[Draft]:
         drafts = self.inquiry.drafts(is_exposed, with_latent=with_latent, pedantic=self.inquiry.is_pedantic)
         return [draft for draft in drafts if not self.places or self.places & draft.occurrences]
+
+    @property
+    def topic(self) -> Topic:
+        return Topic(self.inquiry.rule.name, self.inquiry.launch.kernel.name, len(self.faults))
 
     @property
     def is_undecided(self) -> bool:
@@ -113,6 +120,8 @@ class CallerValidation:
         visit = _Visit(stack, [question.inquiry for question in questions])
         answered = [self._ask(question, stack) for question in questions]
         pending = [question for question in answered if question.search is not Search.NO_CALLERS]
+        if len(stack) == self._root_depth:
+            pending = [question for question in pending if self.collector.takes_up(question.topic)]
         if not pending:
             return visit
         if stack.audience is Audience.OP_USERS:
@@ -152,9 +161,9 @@ class CallerValidation:
                 self.limits_hit[Limit.STACK_COUNT] = None
             return Limit.STACK_COUNT
         above: list[_Visit | Limit] = []
-        for caller in stack.live_callers(only_likely=not needs_all):
+        for caller in stack.live_callers(partial(_has_a_say, stack, pending)):
             asked = [question for question in pending if not self._is_settled(question)]
-            if _needs_all_callers(asked) or (asked and stack.may_hold_evidence(caller.chunk)):
+            if _has_a_say(stack, asked, caller.chunk):
                 above.append(self._visit_caller(stack.under(caller), asked, run))
             else:
                 above.append(Limit.STACK_COUNT)
@@ -236,6 +245,13 @@ def _verdict_unless_refuted(visit: _Visit, draft: Draft, limit: Limit | None) ->
 
 def _needs_all_callers(questions: list[_Question]) -> bool:
     return any(question.search is Search.ALL_CALLERS for question in questions)
+
+
+def _has_a_say(stack: CallStack, questions: list[_Question], caller: Chunk) -> bool:
+    if _needs_all_callers(questions):
+        return True
+    inputs = merged(own for question in questions for own in question.inquiry.breakable_inputs)
+    return any(stack.may_hold_evidence(caller, own) for own in inputs)
 
 
 def _matched(questions: list[_Question], run: Run) -> list[tuple[Launch, _Question]]:

@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 from functools import partial
 
+from kernlint.interpret.caches import is_cache_of
 from kernlint.interpret.expressions import arguments_of
 from kernlint.interpret.machine import Machine, Stop
 from kernlint.interpret.models.table import HANDLERS, canonical
@@ -44,7 +45,7 @@ def define_class(machine: Machine, node: n.Class) -> Class:
 
 
 def define_function(machine: Machine, node: n.Function) -> Value:
-    value: Value = Closure(node, machine.frame.scope)
+    value: Value = machine.closure(node)
     for decorator in reversed(node.decorators):
         name = n.dotted(decorator.func if isinstance(decorator, n.Call) else decorator)
         if binding := _BINDINGS.get(name.rpartition(".")[2]):
@@ -101,7 +102,7 @@ def _decorate_function(machine: Machine, inner: Value, decorator: n.Node) -> Val
     function, result = _applied(machine, decorator, inner)
     for _, option in alternatives(result):  # Which of several decorators a module picks rarely changes the arguments.
         if isinstance(option, Closure | Kernel | Builtin | Partial):
-            return option
+            return inner if isinstance(option, Closure) and is_cache_of(option, inner) else option
     if isinstance(inner, Closure) and _is_unread_jit(machine, decorator, inner.node):
         return Kernel(inner, wrapped=True)
     if _is_inert(function, decorator, machine) or (

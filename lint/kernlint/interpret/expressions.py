@@ -29,7 +29,6 @@ from kernlint.trace.values import (
     Arguments,
     Builtin,
     Choice,
-    Closure,
     Dict,
     Dims,
     Kernel,
@@ -150,41 +149,38 @@ def _entries(machine: Machine, value: Value) -> tuple[dict[Any, Value], bool]:
 
 def _comprehension(machine: Machine, node: n.Comprehension) -> Value:
     result = Dict((), machine.path) if isinstance(node.element, n.Pair) else List((), machine.path)
-
-    def emit() -> None:
-        if isinstance(node.element, n.Pair) and isinstance(result, Dict):
-            put(
-                machine,
-                result,
-                machine.evaluate_given(node.element.key),
-                machine.evaluate(node.element.value),
-            )
-        elif isinstance(result, List):
-            append(machine, result, machine.evaluate(node.element))
-
-    def run(clauses: Sequence[n.Clause]) -> None:
-        if not clauses:
-            return emit()
-        for when, source in alternatives(machine.evaluate(clauses[0].source)):
-            items = source if isinstance(source, List) and source.exact else as_items(machine, source)
-            if items is None:
-                result.exact = False
-                items = [machine.opaque(node, source)]
-            for item in items:
-                machine.branch(when & presence(item), partial(iteration, clauses, if_present(item)), lambda: None)
-
-    def iteration(clauses: Sequence[n.Clause], item: Value) -> None:
-        assign(machine, clauses[0].target, item)
-        kept = all_of(as_cond(machine, machine.evaluate(test)) for test in clauses[0].tests)
-        machine.branch(kept, partial(run, clauses[1:]), lambda: None)
-
     outer = machine.frame
     machine.frames.append(Frame(Scope({}, outer.scope, outer.scope.path), outer.function))
     try:
-        run(node.clauses)
+        _run_clauses(machine, node, result, node.clauses)
     finally:
         machine.frames.pop()
     return result
+
+
+def _run_clauses(machine: Machine, node: n.Comprehension, result: List | Dict, clauses: Sequence[n.Clause]) -> None:
+    if not clauses:
+        return _emit(machine, node.element, result)
+
+    def iteration(item: Value) -> None:
+        assign(machine, clauses[0].target, item)
+        kept = all_of(as_cond(machine, machine.evaluate(test)) for test in clauses[0].tests)
+        machine.branch(kept, partial(_run_clauses, machine, node, result, clauses[1:]), lambda: None)
+
+    for when, source in alternatives(machine.evaluate(clauses[0].source)):
+        items = source if isinstance(source, List) and source.exact else as_items(machine, source)
+        if items is None:
+            result.exact = False
+            items = [machine.opaque(node, source)]
+        for item in items:
+            machine.branch(when & presence(item), partial(iteration, if_present(item)), lambda: None)
+
+
+def _emit(machine: Machine, element: n.Node, result: List | Dict) -> None:
+    if isinstance(element, n.Pair) and isinstance(result, Dict):
+        put(machine, result, machine.evaluate_given(element.key), machine.evaluate(element.value))
+    elif isinstance(result, List):
+        append(machine, result, machine.evaluate(element))
 
 
 def _formatted(machine: Machine, node: n.Formatted) -> Value:
@@ -246,7 +242,7 @@ def _call(machine: Machine, node: n.Call) -> Value:
 
 def _lambda(machine: Machine, node: n.Function) -> Value:
     reject(machine, Reason.SYNTAX, node, name="`lambda`")
-    return Closure(node, machine.frame.scope)
+    return machine.closure(node)
 
 
 def _walrus(machine: Machine, node: n.Assign) -> Value:

@@ -17,7 +17,7 @@ from kernlint.interpret.refinement import as_items, as_tensor, as_term, boolean,
 from kernlint.interpret.tensors import touch
 from kernlint.project.back_ends import is_free_form, loads_a_plugin
 from kernlint.solver.arithmetic import is_nonzero, ite, pick
-from kernlint.solver.logic import TRUE, Cond, all_of, equal
+from kernlint.solver.logic import TRUE, Cond, equal
 from kernlint.solver.rewrite import unmarked
 from kernlint.solver.terms import ONE, Kind, Role, Term, Var, const
 from kernlint.syntax import nodes as n
@@ -81,7 +81,7 @@ def launch(kernel: Kernel, grid: Value, grid_node: n.Node, machine: Machine, cal
     for storage in {
         option.storage for value in given for _, option in alternatives(value) if isinstance(option, Tensor)
     }:
-        storage.launches.append(all_of(machine.path))
+        storage.launches.append(machine.path_condition)
     return machine.opaque(call.node)
 
 
@@ -133,7 +133,7 @@ def _describe(
     if not kernel.wrapped:
         mismatches += [*_bad_grid(machine, grid, grid_node), *_bad_warps(kernel, call, site)]
     arguments = {name: Argument(name, given[name].node if name in given else None, values[name]) for name in names}
-    path, machine.path = all_of(machine.path), base
+    path, machine.path = machine.path_condition, base
     tensors = {name: list(_tensors(machine, item.value)) for name, item in arguments.items()}
     return Launch(
         node,
@@ -152,12 +152,12 @@ def _describe(
             tensor.storage
             for options in tensors.values()
             for _, tensor in options
-            if tensor.storage.starts_uninitialised and not tensor.storage.touches_on(all_of(machine.path))
+            if tensor.storage.starts_uninitialised and not tensor.storage.touches_on(machine.path_condition)
         ),
         any(frame.jumps for frame in machine.frames),
         neighbours=machine.imports.project.source(chunk_of(site).path).chunks,
         settings={name: values.get(name) for name in ("num_warps", "num_stages") if name in values or not is_read},
-        is_free_form=is_free_form(machine.imports.project, chunk_of(node).path),
+        is_free_form=is_free_form(machine.imports, chunk_of(node).path),
         loads_a_plugin=partial(loads_a_plugin, machine.imports, chunk_of(node).path),
     )
 

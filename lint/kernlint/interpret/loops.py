@@ -330,6 +330,7 @@ def _solve(
     assert machine.device
     top, body, change = carried.tile, machine.device.body, carried.change
     top.args = [carried.before, end]
+    machine.cycles.append(top.args)
     # A loop that compiles keeps the form of what it carries, so either end may tell it.
     axes = top.axes if top.known & ~end.known & Known.SHAPE and not loop.is_static else end.axes
     known = top.known & end.known if loop.is_static else top.known

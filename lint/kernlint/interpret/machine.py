@@ -178,8 +178,27 @@ class Machine(ABC):
         self.queried: dict[n.Node, Cond] = {}
         #: Callers and callees between which a number was lost until the caller's long helpers were run too.
         self.needs_full_run: set[tuple[n.Function, n.Function]] = set()
+        #: Every run so far.
+        self.runs: list[Run] = []
+        #: The variables that closures see and the operands of loop-carried tiles, through which values hold themselves.
+        self.cycles: list[dict[str, Value] | list[Tile]] = []
         self._remembered: dict[object, Any] = {}
         self._assuming: dict[PathCondition, Assuming] = {}
+
+    def start(self, run: Run) -> Run:
+        self.run = run
+        self.runs.append(run)
+        return run
+
+    def close(self) -> None:
+        """Ends the use of the machine and its traces, which are then freed without a search for cycles."""
+        for run in self.runs:
+            while run.launches:
+                run.launches.pop().close()
+        for cycle in (*self.modules.values(), *self.cycles):
+            cycle.clear()
+        self.terms.close()
+        vars(self).clear()
 
     @abstractmethod
     def evaluate(self, node: n.Node) -> Value: ...
@@ -225,6 +244,10 @@ class Machine(ABC):
             found = self._assuming[path] = Assuming(path[-1:] if base else path, base)
         return found
 
+    @property
+    def path_condition(self) -> Cond:
+        return self.remembered(self.path, partial(all_of, self.path))
+
     def evaluate_given(self, node: n.Node | None) -> Value:
         """None for an expression that is left out."""
         return None if node is None else self.evaluate(node)
@@ -235,6 +258,10 @@ class Machine(ABC):
             self._remembered[key] = make()
         found: T = self._remembered[key]
         return found
+
+    def closure(self, node: n.Function) -> Closure:
+        self.cycles.append(self.frame.scope.names)
+        return Closure(node, self.frame.scope)
 
     def builtin(self, handler: Handler, kernel: Kernel | None = None) -> Builtin:
         return Builtin(partial(handler, self), kernel)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 from collections.abc import Callable, Sequence
 from copy import copy as copy_of
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -25,6 +25,7 @@ _STEPS = 60_000
 _BUILTINS = {name: External(f"builtins.{name}") for name in dir(builtins)}
 
 
+@cache
 def external(name: str) -> Value:
     prefix, _, last = canonical(name).rpartition(".")
     if prefix in ("torch", "tl") and (dtype := dtypes.named(last)):

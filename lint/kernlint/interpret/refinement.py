@@ -324,13 +324,13 @@ def integers(values: Sequence[Value]) -> list[int] | None:
 
 def as_choice(value: Value) -> Value:
     """An integer that flags pick from constants, such as the dimension that holds the heads, as a `Choice`."""
-
-    def split(term: Term) -> Value:
-        if term.value is not None:
-            return term.value
-        picked = (term - term.constant).op("ite")
-        arms = [split(arm + term.constant) for arm in picked.args[1:]] if picked else [None]
-        return Choice(picked.args[0], arms[0], arms[1]) if picked and None not in arms else None
-
-    options = split(value.term) if isinstance(value, Tile) and value.term and not value.runtime else None
+    options = _constants_in(value.term) if isinstance(value, Tile) and value.term and not value.runtime else None
     return value if options is None else options
+
+
+def _constants_in(term: Term) -> Value:
+    if term.value is not None:
+        return term.value
+    picked = (term - term.constant).op("ite")
+    arms = [_constants_in(arm + term.constant) for arm in picked.args[1:]] if picked else [None]
+    return Choice(picked.args[0], arms[0], arms[1]) if picked and None not in arms else None

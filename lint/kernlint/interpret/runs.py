@@ -29,7 +29,6 @@ from kernlint.trace.values import (
     MISSING,
     Arguments,
     Class,
-    Closure,
     External,
     Kernel,
     Scope,
@@ -90,9 +89,8 @@ def _run_once(
     undecorated: bool = False,
 ) -> Run:
     root = stack[-1]
-    run = machine.run = Run(
-        tuple(definition.node for definition in stack), frozenset(sites), rank=rank, own=own, reads_all=reads_all
-    )
+    functions = tuple(definition.node for definition in stack)
+    run = machine.start(Run(functions, frozenset(sites), rank=rank, own=own, reads_all=reads_all))
     for callee, caller in pairwise(stack):
         name = "apply" if is_autograd(callee) else callee.node.name
         cut = partial(leading_to, caller.node.body, name)
@@ -106,7 +104,7 @@ def _run_once(
         function, call = _bound(machine, root, is_launcher=len(stack) == own)
         if undecorated:  # Its decorators led nowhere, and may guarantee anything.
             call = unknown_arguments(machine, root.node)
-            function = Closure(root.node, machine.frame.scope)
+            function = machine.closure(root.node)
             machine.assume(as_cond(machine, machine.opaque(root.node, *call.values)))
         machine.call(function, call)
     route = tuple(run.entered)
@@ -142,7 +140,7 @@ def _bound(machine: Interpreter, root: Definition, *, is_launcher: bool) -> tupl
 
 def run_top_level(machine: Interpreter, chunk: Chunk, sites: Sequence[n.Call]) -> Run:
     """Runs a statement of a script."""
-    run = machine.run = Run((n.Function("<module>", [], [], []),), frozenset(sites), script=chunk.path)
+    run = machine.start(Run((n.Function("<module>", [], [], []),), frozenset(sites), script=chunk.path))
     with suppress(OutOfSteps):
         _at_top(machine, chunk, partial(machine.execute, chunk.statements))
     return run
@@ -157,29 +155,26 @@ def as_kernel(machine: Interpreter, definition: Definition) -> Kernel | None:
 
 def on_its_own(machine: Interpreter, kernel: Kernel) -> Launch:
     """The kernel with unknown arguments and an unknown grid."""
-    run, node = Run(), kernel.function.node
-    machine.run, machine.path, machine.steps, machine.frames, machine.in_caller = (
-        run,
-        (),
-        HOST_STEPS,
-        [Frame(kernel.function.scope)],
-        False,
-    )
+    run, node = machine.start(Run()), kernel.function.node
+    machine.path, machine.frames, machine.in_caller = (), [Frame(kernel.function.scope)], False
+    machine.steps = HOST_STEPS
     arguments = {
         parameter.name: Argument(parameter.name, None, unknown_argument(machine, parameter))
         for parameter in node.parameters
     }
     tunings = tuple(layer.tuning for layer in kernel.layers if not isinstance(layer, dict))
-    return Launch(
+    launch = Launch(
         node,
         None,
         arguments,
         machine.options,
         partial(machine.run_kernel, run, kernel, arguments, None, None),
         tunings=tunings,
-        is_free_form=is_free_form(machine.imports.project, chunk_of(node).path),
+        is_free_form=is_free_form(machine.imports, chunk_of(node).path),
         loads_a_plugin=partial(loads_a_plugin, machine.imports, chunk_of(node).path),
     )
+    run.launches.append(launch)
+    return launch
 
 
 def kernels_made_by_calls(machine: Interpreter, chunk: Chunk) -> Iterator[Kernel]:

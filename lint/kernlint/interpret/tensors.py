@@ -116,7 +116,7 @@ def touch(machine: Machine, values: Sequence[Value]) -> None:
     """Notes that code which is not modelled got these values, and may have written any tensor among them."""
     for value in values:
         if isinstance(value, Tensor):
-            value.storage.touches.append(all_of(machine.path))
+            value.storage.touches.append(machine.path_condition)
         elif isinstance(value, Choice):
             touch(machine, (value.then, value.otherwise))
         elif isinstance(value, tuple | List | Dict):

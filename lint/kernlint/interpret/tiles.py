@@ -14,7 +14,7 @@ from kernlint.interpret.machine import Machine
 from kernlint.interpret.promotion import INT32_VALUES, own_type
 from kernlint.interpret.refinement import as_term, unknown_number
 from kernlint.solver.arithmetic import is_power_of_two
-from kernlint.solver.logic import TRUE, Cond, all_of, equal, truth
+from kernlint.solver.logic import TRUE, Cond, equal, truth
 from kernlint.solver.rewrite import Substitution
 from kernlint.solver.terms import ONE, Term, Var, const
 from kernlint.syntax import nodes as n
@@ -74,7 +74,7 @@ def require(machine: Machine, kind: ObligationKind, cond: Cond, node: n.Node | N
     """Notes what must hold for the kernel to compile and run. What it asserts of its inputs is a fact as well."""
     assert machine.device
     if cond is not TRUE:
-        body, obligation = machine.device.body, Obligation(kind, node, cond, all_of(machine.path))
+        body, obligation = machine.device.body, Obligation(kind, node, cond, machine.path_condition)
         body.obligations.append(obligation)
         if kind is ObligationKind.ASSERTION and obligation.on_inputs:
             body.facts.append(obligation.on_inputs)
@@ -82,7 +82,7 @@ def require(machine: Machine, kind: ObligationKind, cond: Cond, node: n.Node | N
 
 def record(machine: Machine, tile: Tile) -> Tile:
     if machine.device:
-        machine.device.body.operations.append(Operation(tile, all_of(machine.path)))
+        machine.device.body.operations.append(Operation(tile, machine.path_condition))
     return tile
 
 

@@ -14,9 +14,12 @@ from kernlint.syntax.chunk import Form
 _MOST_FILES = 60
 
 
-def is_free_form(project: Project, path: Path) -> bool:
+def is_free_form(imports: Imports, path: Path) -> bool:
     """Whether importing the file always imports such a back end's plug-in, itself or through a package around it."""
-    return any(_imports_a_plugin(project, file) for file in (path, *_packages_around(project, path)))
+    if (is_free_form, path) not in imports.memo:
+        files = (path, *_packages_around(imports.project, path))
+        imports.memo[is_free_form, path] = any(_imports_a_plugin(imports.project, file) for file in files)
+    return bool(imports.memo[is_free_form, path])
 
 
 def loads_a_plugin(imports: Imports, path: Path) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -10,11 +10,10 @@ from kernlint.names import REGISTERS_ELSEWHERE, REGISTERS_OP
 from kernlint.project.imports import Imports, Place
 from kernlint.project.references import Reference, has_unresolved_mention, is_test, is_test_file, references_to
 from kernlint.project.sites import Definition, definitions
+from kernlint.project.views import Inputs, handed_on, makes_a_view
 from kernlint.syntax import nodes as n
 from kernlint.syntax.chunk import Chunk, Form
 
-_VIEW_METHODS = ("transpose", "permute", "expand", "expand_as", "broadcast_to", "t", "chunk", "split")
-_VIEW_ATTRIBUTES = ("T", "mT")
 #: Past this many callers, the rest count as unknown.
 _MOST_CALLERS = 16
 
@@ -129,8 +128,23 @@ def _of_method(imports: Imports, chunk: Chunk, owner: Chunk) -> Callers:
     if name not in ("forward", "__call__"):
         return Callers(calls, Visibility.REACHABLE)
     # What calling a module runs is as open as its class: only users make objects of one that the project never uses.
-    is_entry = not calls and _callers(imports, owner, owner.name, "").visibility is Visibility.ENTRY_POINT
+    is_entry = not calls and not _is_made_by_project(imports, owner)
+    is_entry = is_entry and _callers(imports, owner, owner.name, "").visibility is Visibility.ENTRY_POINT
     return Callers(calls, Visibility.ENTRY_POINT if is_entry else Visibility.OFFERED)
+
+
+def _is_made_by_project(imports: Imports, owner: Chunk) -> bool:
+    """It stops at the first call of the class, where a search for all would parse each file that uses it."""
+    return any(use.spelling in use.chunk.usage.called for use in _references(imports, owner, owner.name))
+
+
+def _references(imports: Imports, chunk: Chunk, name: str) -> Iterator[Reference]:
+    """Those of tests and of the definition itself are left out."""
+    for reference in references_to(imports, Place(chunk.path, name)):
+        user = reference.chunk
+        is_own = (user.owner or user) is (chunk.owner or chunk) and bool(user.name)
+        if not is_own and not is_test(imports.project, user):
+            yield reference
 
 
 def _callers(imports: Imports, chunk: Chunk, name: str, suffix: str) -> Callers:
@@ -151,7 +165,7 @@ def _callers(imports: Imports, chunk: Chunk, name: str, suffix: str) -> Callers:
     visibility = Visibility.INTERNAL if is_test_file(imports.project, chunk.path) else _visibility(imports, place, uses)
     if len(uses.calls) > _MOST_CALLERS:
         # Those that may pass a view are the likeliest to show a fault.
-        likeliest = sorted(uses.calls, key=lambda call: not _may_pass_a_view(call.chunk, chunk))
+        likeliest = sorted(uses.calls, key=lambda call: not _may_pass_a_view(imports, call.chunk, chunk, Inputs()))
         return Callers(tuple(likeliest[:_MOST_CALLERS]), visibility, Completeness.CUT)
     has_others = _Use.UNTRACEABLE in uses.others or visibility is Visibility.OFFERED
     return Callers(tuple(uses.calls), visibility, Completeness.SOME if has_others else Completeness.ALL)
@@ -172,11 +186,8 @@ def _visibility(imports: Imports, place: Place, uses: _Uses) -> Visibility:
 
 def _uses(imports: Imports, chunk: Chunk, name: str, suffix: str) -> _Uses:
     found = _Uses()
-    for reference in references_to(imports, Place(chunk.path, name)):
+    for reference in _references(imports, chunk, name):
         user, spelling = reference.chunk, reference.spelling
-        is_own = (user.owner or user) is (chunk.owner or chunk) and bool(user.name)
-        if is_own or is_test(imports.project, user):
-            continue
         if spelling + suffix in user.usage.called:
             found.calls.append(reference)
             if user.form is not Form.FUNCTION:
@@ -210,30 +221,23 @@ def has_entry_within(imports: Imports, callers: Callers, depth: int) -> bool:
     )
 
 
-def may_hold_evidence(imports: Imports, chunk: Chunk, callee: Chunk, depth: int) -> bool:
-    """Whether a caller, or one up to `depth` calls above it, is an entry point or a `backward`, or makes a view."""
-    if chunk.form is not Form.FUNCTION or _may_pass_a_view(chunk, callee):
+def may_hold_evidence(imports: Imports, chunk: Chunk, callee: Chunk, inputs: Inputs, depth: int) -> bool:
+    """Whether these inputs of the callee may be views or gradients, or come from an entry point `depth` calls up."""
+    if _may_pass_a_view(imports, chunk, callee, inputs):
         return True
-    if depth < 0:
+    own = handed_on(chunk, callee, inputs)
+    if depth < 0 or own.names == frozenset():
         return False
     callers = callers_of_chunk(imports, chunk)
     above = callers.references if depth > 0 else ()
     return callers.visibility.is_entry or any(
-        may_hold_evidence(imports, call.chunk, chunk, depth - 1) for call in above
+        may_hold_evidence(imports, call.chunk, chunk, own, depth - 1) for call in above
     )
 
 
-def _may_pass_a_view(chunk: Chunk, callee: Chunk) -> bool:
-    """Whether it makes a view before its last call of the callee, or anywhere if that goes by another name."""
-    if chunk.name == "backward":
-        return True
-    usage = chunk.usage
-    lines = [*map(usage.methods.get, _VIEW_METHODS), *map(usage.attributes.get, _VIEW_ATTRIBUTES), usage.first_gap]
-    views = [line for line in lines if line is not None]
-    if not views or callee.owner:
-        return bool(views)
-    calls = [line for spelling, line in usage.called.items() if spelling.rpartition(".")[2] == callee.name]
-    return not calls or min(views) <= max(calls)
+def _may_pass_a_view(imports: Imports, chunk: Chunk, callee: Chunk, inputs: Inputs) -> bool:
+    is_plain = chunk.form is Form.FUNCTION and chunk.name != "backward"
+    return not is_plain or makes_a_view(imports, chunk, callee, inputs)
 
 
 def _is_exported(imports: Imports, place: Place) -> bool:

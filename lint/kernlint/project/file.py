@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from kernlint.syntax.chunk import Chunk, Form, cut
+from kernlint.syntax.chunk import Chunk, Form, cut, reusing
 from kernlint.syntax.declarations import with_assertions
 from kernlint.syntax.decoding import text_of
+from kernlint.syntax.depth import is_surely_shallow
 from kernlint.syntax.prose import has_word, without_prose
+
+_IMPORTED = re.compile(r"import\b[\s\\]*(\([^)]*\)|(?:\\\n|.)*)")
 
 
 class SourceFile:
     """A file that cannot be decoded or parsed has no chunks; `syntax_error` is what reports it."""
 
-    def __init__(self, path: Path, data: bytes) -> None:
-        self.path = path
+    def __init__(self, path: Path, data: bytes, earlier: SourceFile | None = None) -> None:
+        """`earlier` is the file before an edit."""
+        self.path, self._earlier = path, earlier
         try:
             self.text = text_of(data)
         except (UnicodeDecodeError, SyntaxError, LookupError):
@@ -31,6 +36,17 @@ class SourceFile:
     def is_parsed(self) -> bool:
         """Whether its chunks say what is in it."""
         return self._chunks is not None and all(chunk.form is not Form.TOO_DEEP for chunk in self._chunks[:1])
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether its chunks have been asked for."""
+        return "_chunks" in vars(self)
+
+    @property
+    def is_surely_sound(self) -> bool:
+        """Whether its chunks show that it has no syntax error."""
+        is_whole = bool(self.chunks) and self.is_parsed and with_assertions(self.text) is self.text
+        return is_whole and all(is_surely_shallow(chunk.lines) for chunk in self.all_chunks())
 
     def all_chunks(self) -> Iterator[Chunk]:
         for chunk in self.chunks:
@@ -78,5 +94,11 @@ class SourceFile:
         return without_prose(self.text)
 
     @cached_property
+    def import_statements(self) -> list[re.Match[str]]:
+        """What looks like one in `without_prose`, with the imported names as a group."""
+        return list(_IMPORTED.finditer(self.without_prose))
+
+    @cached_property
     def _chunks(self) -> list[Chunk] | None:
-        return cut(self.path, with_assertions(self.text))
+        chunks = cut(self.path, with_assertions(self.text))
+        return reusing(chunks, self._earlier.chunks) if chunks and self._earlier else chunks

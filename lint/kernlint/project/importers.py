@@ -8,7 +8,6 @@ from kernlint.project.file import SourceFile
 from kernlint.project.imports import Imports
 from kernlint.syntax.prose import has_word
 
-_IMPORTED = re.compile(r"import\b[\s\\]*(\([^)]*\)|(?:\\\n|.)*)")
 #: Matched against the reversed text before a name: `root.inner.`, with the spaces and brackets that Python allows.
 _OWNERS = re.compile(r"(?:[\s\\]*\.[\s\\)]*(\w+))+")
 _LONGEST_OWNERS = 500
@@ -17,7 +16,7 @@ _LONGEST_OWNERS = 500
 def may_import(imports: Imports, source: SourceFile, name: str) -> bool:
     """False for a file that only has a name of its own like this, or an attribute such as `self.run`."""
     text = source.without_prose
-    statements = list(_IMPORTED.finditer(text))
+    statements = source.import_statements
     if any(found[1].startswith("*") or has_word(found[1], name) for found in statements):
         return True
     return any(

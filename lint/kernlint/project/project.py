@@ -64,13 +64,15 @@ class Project:
         self._mentions: dict[str, tuple[Path, ...]] = {}
         self._module_paths: dict[tuple[tuple[Path, ...], tuple[str, ...]], list[tuple[Path, Path]]] = {}
         self._digests: dict[Path, str] = {}
+        self._judged: set[Path] = set()
 
     def with_contents(self, contents: Mapping[Path, bytes]) -> Project:
         """The project after small edits to some files. It shares the log, the other files and the index of names."""
         edited = Project(self.root, self.overlay | dict(contents), self.mentions)
         edited.log, edited.siblings = self.log, self.siblings
         edited._exists, edited._module_paths = self._exists, self._module_paths
-        edited._sources = {path: source for path, source in self._sources.items() if path not in contents}
+        changed = {path: SourceFile(path, data, self._sources.get(path)) for path, data in contents.items()}
+        edited._sources = self._sources | changed
         return edited
 
     def reset_log(self) -> None:
@@ -93,6 +95,12 @@ class Project:
     def source(self, path: Path) -> SourceFile:
         self.log.read.add(path)
         return self._source(path)
+
+    def newly_found_sound(self) -> list[Path]:
+        """The files in the log whose syntax needs no check, since they were parsed. Each is given once."""
+        cut = [path for path in self.log.read - self._judged if path in self._sources and self._sources[path].is_cut]
+        self._judged.update(cut)
+        return [path for path in cut if self._sources[path].is_surely_sound]
 
     def digest(self, path: Path, function: Callable[[bytes], str]) -> str:
         """The file's digest, worked out once: reviews read the same few files again and again."""

@@ -25,11 +25,11 @@ ENTRY_DEPTH = 2
 #: How many calls below a kernel, a launcher or a caller a helper still counts as part of a witness.
 HELPER_DEPTH = 2
 
-#: `kernel[grid](`, but neither a numbered layer nor an entry of a table of functions.
-_LAUNCH = re.compile(rb"\]\s*\((?<![\"']\]\()(?<![\[-]\d\]\()(?<!\[\d\d\]\()")
+#: `kernel[grid](x`, but neither a numbered layer, an entry of a table of functions nor `list[int]()`.
+_LAUNCH = re.compile(r"\]\s*\((?!\))(?<![\"']\]\()(?<![\[-]\d\]\()(?<!\[\d\d\]\()")
+_LAUNCH_OR_LINK = re.compile(_LAUNCH.pattern.encode())
 _KEPT_LAUNCH = re.compile(rb"\[\w*grid\w*\]")
 _GRID_ARGUMENT = re.compile(rb"grid\s*=")
-_TRITON = re.compile(rb"triton|gluon")
 _JIT_OR_DRIVER = re.compile(rb"jit\b|driver\s*\.\s*active")
 _DECORATOR = re.compile(rb"^\s*@", re.MULTILINE)
 _KERNEL_CODE = re.compile(rb"\.(?:program_id\s*\(|constexpr\b)")
@@ -39,11 +39,11 @@ def is_anchor(project: Project, path: Path) -> bool:
     """Whether the file's bytes make it worth a review. It may get at Triton without spelling its name."""
     data = project.data(path)
     return bool(
-        _LAUNCH.search(data)
-        or _KEPT_LAUNCH.search(data)
+        (b"grid" in data and _KEPT_LAUNCH.search(data))
         or (b".run(" in data and _GRID_ARGUMENT.search(data))
-        or (_TRITON.search(data) and _JIT_OR_DRIVER.search(data))
-        or (_KERNEL_CODE.search(data) and _DECORATOR.search(data))
+        or ((b"triton" in data or b"gluon" in data) and _JIT_OR_DRIVER.search(data))
+        or ((b"program_id" in data or b"constexpr" in data) and _KERNEL_CODE.search(data) and _DECORATOR.search(data))
+        or (_LAUNCH_OR_LINK.search(data) and _LAUNCH.search(project.source(path).without_prose))
     )
 
 

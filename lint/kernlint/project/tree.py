@@ -16,10 +16,14 @@ SKIPPED_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages"})
 def project_root(path: Path) -> Path:
     """The nearest folder with a pyproject.toml or a repository, else the folder above the file's top package."""
     marked = (folder for folder in path.parents if any((folder / mark).exists() for mark in ROOT_MARKS))
+    return next(marked, None) or _above_top_package(path)
+
+
+def _above_top_package(path: Path) -> Path:
     top = path.parent
     while (top / "__init__.py").is_file() and top != top.parent:
         top = top.parent
-    return next(marked, top)
+    return top
 
 
 def python_files(root: Path) -> Iterator[str]:

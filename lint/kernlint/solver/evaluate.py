@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from kernlint.solver.arithmetic import CONCRETE
 from kernlint.solver.logic import Cond
-from kernlint.solver.terms import Atom, Expr, Op, Term, Var
+from kernlint.solver.terms import Atom, Expr, Op, Term
 
 
 class Evaluator:
@@ -15,11 +15,6 @@ class Evaluator:
     def __init__(self, values: Mapping[Atom, int]) -> None:
         self.values = values
         self._known: dict[Expr, int] = {}
-
-    def forget(self, var: Var) -> None:
-        """Drops what was computed from a variable, whose value is about to change."""
-        if self._known:
-            self._known = {expr: value for expr, value in self._known.items() if var not in expr.vars}
 
     def term(self, term: Term) -> int:
         if term.value is not None:
@@ -32,8 +27,7 @@ class Evaluator:
                 elif atom in known:
                     factor *= known[atom]
                 else:
-                    value = known[atom] = self._compute(atom) if type(atom) is Op else self.missing(atom)
-                    factor *= value
+                    factor *= self._keep(atom, self._compute(atom) if type(atom) is Op else self.missing(atom))
             total += factor
         return total
 
@@ -41,12 +35,16 @@ class Evaluator:
         if cond.is_comparison:
             value = self.term(cond.args[0])
             return value >= 0 if cond.op == ">=" else (value == 0) == (cond.op == "==")
-        if cond not in self._known:
-            self._known[cond] = (all if cond.op == "and" else any)(map(self.holds, cond.args))
-        return bool(self._known[cond])
+        if cond in self._known:
+            return bool(self._known[cond])
+        return bool(self._keep(cond, (all if cond.op == "and" else any)(map(self.holds, cond.args))))
 
     def missing(self, atom: Atom) -> int:
         raise KeyError(atom)
+
+    def _keep(self, expr: Expr, value: int) -> int:
+        self._known[expr] = value
+        return value
 
     def _compute(self, op: Op) -> int:
         if op.name == "ite":

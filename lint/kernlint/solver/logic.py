@@ -39,7 +39,7 @@ class Cond(Expr):
     def __invert__(self) -> Cond:
         if self._negation is None:
             if self.op == ">=":
-                self._negation = _cond(">=", (-self.term - 1,))
+                self._negation = _cond(">=", (self.term.scaled(-1, -1),))
             elif self.is_comparison:
                 self._negation = _cond("!=" if self.op == "==" else "==", self.args)
             else:
@@ -47,6 +47,9 @@ class Cond(Expr):
                 self._negation = _cond("or" if self.op == "and" else "and", tuple(negated))
             self._negation._negation = self
         return self._negation
+
+    def unlink(self) -> None:
+        self._negation = None
 
     def __and__(self, other: Cond) -> Cond:
         return other if self is TRUE else self if other is TRUE else all_of((self, other))
@@ -83,19 +86,20 @@ def nonnegative(term: Term) -> Cond:
 
 
 def less(left: Term, right: Term) -> Cond:
-    return nonnegative(right - left - 1)
+    return nonnegative(right.plus(left, -1, -1))
 
 
 def at_most(left: Term, right: Term) -> Cond:
-    return nonnegative(right - left)
+    return nonnegative(right.plus(left, -1))
 
 
 def equal(left: Term, right: Term | int) -> Cond:
     terms = left.terms or (right.terms if isinstance(right, Term) else None)
-    return shared(terms, (equal, left, right), lambda: _is_zero(left - right))
+    return shared(terms, (equal, left, right), _make_equal, left, right)
 
 
-def _is_zero(term: Term) -> Cond:
+def _make_equal(left: Term, right: Term | int) -> Cond:
+    term = left - right
     if term.value is not None:
         return truth(term.value == 0)
     if not term.kinds & _ASSUMED and (term.low > 0 or term.high < 0):

@@ -6,13 +6,14 @@ and the first that fits is already an example that a person would choose.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from functools import partial
+from itertools import filterfalse
 from typing import NamedTuple
 
 from kernlint.solver.evaluate import Evaluator
 from kernlint.solver.logic import Cond, comparisons
-from kernlint.solver.terms import Atom, Kind, Var, by_serial
+from kernlint.solver.terms import Atom, Expr, Kind, Var, by_serial
 
 Guesses = Callable[[Var], Sequence[int]]
 
@@ -44,16 +45,52 @@ def _odd_first(guesses: Guesses, var: Var) -> Sequence[int]:
 def _in_order(variables: Sequence[Var]) -> list[Var]:
     """Choices first and lanes last, and each variable after those in its extent."""
     ordered: dict[Var, None] = {}
-
-    def add(var: Var) -> None:
-        if var not in ordered:
-            for inner in sorted(var.plain_extent.vars if var.plain_extent else (), key=by_serial):
-                add(inner)
-            ordered[var] = None
-
     for var in sorted(variables, key=lambda v: (v.kinds & Kind.VARYING, v.kinds != Kind.CHOICE, v.serial)):
-        add(var)
+        _add_after_extent(var, ordered)
     return list(ordered)
+
+
+def _add_after_extent(var: Var, ordered: dict[Var, None]) -> None:
+    if var not in ordered:
+        for inner in sorted(var.plain_extent.vars if var.plain_extent else (), key=by_serial):
+            _add_after_extent(inner, ordered)
+        ordered[var] = None
+
+
+class _Guessed(Evaluator):
+    """For variables that are set in order. Nothing is asked about a later one until that has been set anew."""
+
+    def __init__(self, order: Sequence[Var]) -> None:
+        self.guessed: dict[Atom, int] = {}
+        super().__init__(self.guessed)
+        self._places = {var: at for at, var in enumerate(order)}
+        self._last: dict[Expr, int] = {}
+        #: What has been computed, by the place of the last of its variables.
+        self._resting_on: list[list[Expr]] = [[] for _ in order]
+
+    def last_in(self, expr: Expr) -> int:
+        at = self._last.get(expr)
+        if at is None:
+            at = self._last[expr] = max(map(self._places.__getitem__, expr.vars), default=0)
+        return at
+
+    def set(self, var: Var, value: int) -> None:
+        self.guessed[var], stale = value, self._resting_on[self._places[var]]
+        while stale:
+            del self._known[stale.pop()]
+
+    def culprits(self, false: Cond) -> frozenset[Var]:
+        """Some variables whose values alone keep a condition from holding, and as early ones as can be."""
+        if false.is_comparison:
+            return false.vars
+        if false.op == "or":
+            return frozenset[Var]().union(*map(self.culprits, false.args))
+        return self.culprits(next(filterfalse(self.holds, sorted(false.args, key=self.last_in))))
+
+    def _keep(self, expr: Expr, value: int) -> int:
+        self._known[expr] = value
+        self._resting_on[self.last_in(expr)].append(expr)
+        return value
 
 
 class _Search:
@@ -61,17 +98,16 @@ class _Search:
 
     def __init__(self, conds: Sequence[Cond], order: list[Var], guesses: Guesses, budget: int) -> None:
         self.order, self.guesses, self.budget = order, guesses, budget
-        self.values: dict[Atom, int] = {}
-        self.evaluator = Evaluator(self.values)
+        self.evaluator = _Guessed(order)
+        self.values, self._set = self.evaluator.guessed, self.evaluator.set
         self.blamed: set[Var] = set()
         self.has_tiny_tile = False
         self.tipping: dict[Var, list[Cond]] = {}
-        place = {var: at for at, var in enumerate(order)}
         self.checks: list[list[Cond]] = [[] for _ in order]
         for cond in sorted(conds, key=lambda check: len(check.vars)):
-            self.checks[max(map(place.__getitem__, cond.vars))].append(cond)
+            self.checks[self.evaluator.last_in(cond)].append(cond)
 
-    def assign(self, at: int) -> set[Var] | None:
+    def assign(self, at: int) -> Set[Var] | None:
         """None on success, else the variables to blame."""
         if at == len(self.order):
             return None
@@ -82,28 +118,22 @@ class _Search:
             if self.budget < 0:
                 break
             self._set(var, value)
-            if failed := self._first_failure(self.checks[at]):
-                blamed |= failed.vars
-                continue
-            deeper = self.assign(at + 1)
+            deeper = self._conflict(self.checks[at]) or self.assign(at + 1)
             if deeper is None or var not in deeper:
-                self.blamed |= blamed
+                self.blamed.update(blamed, deeper or ())
                 return deeper
             blamed |= deeper
         self.blamed |= blamed
         return set() if self.budget < 0 else blamed - {var}
 
-    def _set(self, var: Var, value: int) -> None:
-        self.evaluator.forget(var)
-        self.values[var] = value
-
-    def _first_failure(self, conds: list[Cond]) -> Cond | None:
+    def _conflict(self, conds: list[Cond]) -> Set[Var] | None:
+        """The variables to blame for the first check that fails."""
         for cond in conds:
             try:
                 if not self.evaluator.holds(cond):
-                    return cond
+                    return self.evaluator.culprits(cond)
             except ArithmeticError:
-                return cond
+                return cond.vars
         return None
 
     def _candidates(self, var: Var, checks: list[Cond]) -> Iterator[int]:

@@ -12,7 +12,8 @@ from kernlint.solver.logic import FALSE, TRUE, Cond, less
 from kernlint.solver.rewrite import Assuming, unmarked
 from kernlint.solver.terms import ONE, ZERO, Atom, Kind, Op, Term, Var, const
 
-_STEPS = 80
+#: Proofs in real code take fewer. Failures are what costs.
+_STEPS = 40
 #: `scale * atom` is at most, or at least, `limit`.
 Bound = tuple[Term, Term]
 
@@ -39,7 +40,7 @@ class Prover:
             self.multiples.append(remainder)
         if fact.op == "!=" and fact.term.low == 0:
             self._learn(less(ZERO, fact.term))
-        for term in {">=": fact.args, "==": (fact.term, -fact.term) if fact.op == "==" else ()}.get(fact.op, ()):
+        for term in (fact.term, -fact.term) if fact.op == "==" else fact.args if fact.op == ">=" else ():
             for atom in term.atoms:
                 self.inequalities[atom] = (term, *self.inequalities.get(atom, ()))
 
@@ -58,7 +59,7 @@ class Prover:
         return self.nonnegative(cond.term - 1) or self.nonnegative(-cond.term - 1)
 
     def below(self, term: Term, limit: Term) -> bool:
-        return self.nonnegative(limit - term - 1)
+        return self.nonnegative(limit.plus(term, -1, -1))
 
     def nonnegative(self, term: Term) -> bool:
         if term not in self._answers:
@@ -73,7 +74,7 @@ class Prover:
         if term.high < 0 or self.steps < 0:
             return False
         atom = max(term.atoms, key=_depth)
-        if any((term - known).low >= 0 for known in self.inequalities.get(atom, ())):
+        if any(map(term.is_at_least, self.inequalities.get(atom, ()))):
             return True
         factor, rest = term.split(atom.term)
         if isinstance(atom, Op) and atom.name in ("ite", "pick"):

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from kernlint.solver.arithmetic import rebuilt, same
 from kernlint.solver.logic import FALSE, TRUE, Cond, all_of, any_of, nonnegative
-from kernlint.solver.terms import ZERO, Atom, Expr, Kind, Monomial, Op, Term, Var, const, polynomial, shared
+from kernlint.solver.terms import Atom, Expr, Kind, Monomial, Op, Term, Var, const, polynomial, shared
 
 E = TypeVar("E", Term, Cond)
 
@@ -72,7 +72,8 @@ class Rewrite:
 
 
 def _is_zero(term: Term) -> Cond:
-    return same(term - term.constant, const(-term.constant)) if term.constant else same(term, ZERO)
+    constant = term.constant
+    return same(term - constant, const(-constant))
 
 
 _CONDITIONS: dict[str, Callable[[Any], Cond]] = {
@@ -109,8 +110,12 @@ class Assuming(Rewrite):
         self.known: set[Cond] = base.known.copy() if base else set()
         self.pinned: dict[Var, Term] = base.pinned.copy() if base else {}
         self.vars: set[Var] = base.vars.copy() if base else set()
+        self._base = base
+        #: Those that the base knew less of.
+        self._news: set[Var] = set()
         for fact in facts:
             self.vars |= fact.vars
+            self._news |= fact.vars
             for conjunct in fact.conjuncts:
                 self.known.add(conjunct)
                 if pinned := pinned_choice(conjunct):
@@ -118,6 +123,12 @@ class Assuming(Rewrite):
 
     def touches(self, expr: Expr) -> bool:
         return not self.vars.isdisjoint(expr.vars)
+
+    def _of_condition(self, cond: Cond) -> Any:
+        decider = self
+        while decider._base and decider._news.isdisjoint(cond.vars):
+            decider = decider._base
+        return super()._of_condition(cond) if decider is self else decider.apply(cond)
 
     def replace(self, expr: Atom | Cond) -> Expr | None:
         if isinstance(expr, Cond):

@@ -57,7 +57,7 @@ OpName = Literal[
 class Terms:
     """The expressions of one analysis. Each is reached through those that it is built from, and freed with them."""
 
-    __slots__ = ("serials", "shared", "sums")
+    __slots__ = ("serials", "shared", "sums", "variables")
 
     def __init__(self) -> None:
         #: Numbers expressions in the order of their making, which is the order of factors and of guesses.
@@ -66,6 +66,14 @@ class Terms:
         self.shared: dict[Hashable, Any] = {}
         #: Sums by the hash of their parts. A key that held the parts would double what there is to allocate.
         self.sums: dict[int, Term] = {}
+        self.variables: list[Var] = []
+
+    def close(self) -> None:
+        """Ends the use of the expressions. Out of their cycles they are freed at once, and need not be searched for."""
+        for expr in (*self.variables, *self.shared.values()):
+            if isinstance(expr, Expr):
+                expr.unlink()
+        self.variables, self.shared, self.sums = [], {}, {}
 
 
 def table_of(exprs: Iterable[Expr]) -> Terms | None:
@@ -103,7 +111,7 @@ class Expr:
             inner = child.vars
             if not found:
                 found = inner
-            elif not inner <= found:
+            elif inner is not found and not inner <= found:
                 found = inner if found <= inner else found | inner
         self.terms: Terms | None = terms
         self.serial: int = next(terms.serials) if terms else 0
@@ -111,6 +119,9 @@ class Expr:
         self.kinds: int = kinds
         #: The size of the expression written out in full.
         self.weight: int = weight
+
+    def unlink(self) -> None:
+        """Drops what refers back to it."""
 
 
 class Atom(Expr):
@@ -158,6 +169,10 @@ class Var(Atom):
         #: Whether it is a size, or a product of sizes, along dimensions that the caller chooses.
         self.is_picked = False
         self.term = Term.of_atom(self)
+        terms.variables.append(self)
+
+    def unlink(self) -> None:
+        self.term, self.vars, self.extent = ZERO, _NO_VARS, None
 
     def twin(self) -> Var:
         """Another variable over the same range, such as the id of a second program."""
@@ -199,6 +214,9 @@ class Op(Atom):
         self.payload = payload
         self.term = Term.of_atom(self)
 
+    def unlink(self) -> None:
+        self.term, self.payload = ZERO, None
+
     def __repr__(self) -> str:
         return f"{self.name}({', '.join(map(repr, self.args))})"
 
@@ -214,8 +232,13 @@ Monomial = tuple[Atom, ...]
 class Term(Expr):
     __slots__ = ("_atoms", "_bounds", "atom", "parts", "value")
 
-    def __init__(self, parts: Mapping[Monomial, int], value: int | None = None) -> None:
-        Expr.__init__(self, _flattened(parts))
+    def __init__(self, parts: Mapping[Monomial, int], value: int | None = None, like: Term | None = None) -> None:
+        """`like` is a term with the same monomials, but for the constant."""
+        if like and like.terms:
+            self.terms, self.serial = like.terms, next(like.terms.serials)
+            self.vars, self.kinds, self.weight = like.vars, like.kinds, like.weight
+        else:
+            Expr.__init__(self, _flattened(parts))
         if value is not None:
             self.serial = -abs(value)
         self.parts = parts
@@ -260,64 +283,48 @@ class Term(Expr):
         return self._atoms
 
     def _find_bounds(self) -> tuple[float, float]:
-        total_low: float = 0
-        total_high: float = 0
-        for monomial, factor in self.parts.items():
-            low: float = factor
-            high: float = factor
-            for atom in monomial:
-                least, most = atom.low, atom.high
-                if least >= 0 and most > 0 and low >= 0 and high > 0:
-                    low, high = low * least if low and least else 0, high * most
-                elif least >= 0 and most > 0 and high <= 0 and low < 0:
-                    low, high = low * most, high * least if high and least else 0
-                else:
-                    ends = [a * b if a and b else 0 for a in (low, high) for b in (least, most)]
-                    low, high = min(ends), max(ends)
-            total_low += low
-            total_high += high
-        self._bounds = total_low, total_high
+        self._bounds = _bounds_of(self.parts)
         return self._bounds
 
+    def is_at_least(self, other: Term) -> bool:
+        """Whether the bounds of the difference show so. That term is not made."""
+        return _bounds_of(_summed(self.parts, other.parts, -1))[0] >= 0
+
     def __add__(self, other: Term | int) -> Term:
-        return self._combine(other if isinstance(other, Term) else const(other), 1)
+        return self.plus(other, 1) if isinstance(other, Term) else self.scaled(1, other)
 
     def __sub__(self, other: Term | int) -> Term:
-        return self._combine(other if isinstance(other, Term) else const(other), -1)
+        return self.plus(other, -1) if isinstance(other, Term) else self.scaled(1, -other)
 
-    def _combine(self, other: Term, sign: int) -> Term:
-        if not other.parts:
+    def plus(self, other: Term, scale: int, shift: int = 0) -> Term:
+        """`self + other * scale + shift`, without the terms in between."""
+        if other.value is not None:
+            return self.scaled(1, other.value * scale + shift)
+        if self.value is not None:
+            return other.scaled(scale, self.value + shift)
+        parts = _summed(self.parts, other.parts, scale)
+        return polynomial(_shifted(parts, shift) if shift else parts)
+
+    def scaled(self, scale: int, shift: int = 0) -> Term:
+        """`self * scale + shift`."""
+        if scale == 1 and not shift:
             return self
-        if sign == 1 and not self.parts:
-            return other
-        if self.value is not None and other.value is not None:
-            return const(self.value + sign * other.value)
-        parts = {**self.parts}
-        for monomial, factor in other.parts.items():
-            if total := parts.get(monomial, 0) + sign * factor:
-                parts[monomial] = total
-            else:
-                del parts[monomial]
-        return polynomial(parts)
+        if self.value is not None or not scale:
+            return const((self.value or 0) * scale + shift)
+        parts = {**self.parts} if scale == 1 else {monomial: factor * scale for monomial, factor in self.parts.items()}
+        return polynomial(_shifted(parts, shift) if shift else parts, self)
 
     def __neg__(self) -> Term:
-        return self._scaled(-1)
+        return self.scaled(-1)
 
     def __mul__(self, other: Term | int) -> Term:
         if not isinstance(other, Term):
-            return self._scaled(other)
+            return self.scaled(other)
         if other.value is not None:
-            return self._scaled(other.value)
+            return self.scaled(other.value)
         if self.value is not None:
-            return other._scaled(self.value)
-        return shared(self.terms or other.terms, (self, other), self._times, other)
-
-    def _scaled(self, scale: int) -> Term:
-        if scale == 1:
-            return self
-        if self.value is not None or not scale:
-            return const((self.value or 0) * scale)
-        return polynomial({monomial: factor * scale for monomial, factor in self.parts.items()})
+            return other.scaled(self.value)
+        return shared(self.terms or other.terms, (self, other), Term._times, self, other)
 
     def _times(self, other: Term) -> Term:
         if len(self.parts) * len(other.parts) > _MOST_MONOMIALS or max(map(len, self.parts)) > _MOST_FACTORS:
@@ -367,6 +374,9 @@ class Term(Expr):
         """The monomials that hold a variable of one of these kinds."""
         if not self.kinds & kinds:
             return ZERO
+        return shared(self.terms, (self, kinds), Term._part, self, kinds)
+
+    def _part(self, kinds: int) -> Term:
         return polynomial({m: f for m, f in self.parts.items() if any(atom.kinds & kinds for atom in m)})
 
     def __repr__(self) -> str:
@@ -379,6 +389,45 @@ class Term(Expr):
 #: Larger products stay unexpanded, so that a chain of them cannot grow exponentially.
 _MOST_MONOMIALS = 200
 _MOST_FACTORS = 24
+
+
+def _summed(left: Mapping[Monomial, int], right: Mapping[Monomial, int], scale: int) -> dict[Monomial, int]:
+    parts = {**left}
+    for monomial, factor in right.items():
+        if total := parts.get(monomial, 0) + scale * factor:
+            parts[monomial] = total
+        else:
+            del parts[monomial]
+    return parts
+
+
+def _shifted(parts: dict[Monomial, int], shift: int) -> dict[Monomial, int]:
+    """Changes `parts`."""
+    if constant := parts.get((), 0) + shift:
+        parts[()] = constant
+    else:
+        del parts[()]
+    return parts
+
+
+def _bounds_of(parts: Mapping[Monomial, int]) -> tuple[float, float]:
+    total_low: float = 0
+    total_high: float = 0
+    for monomial, factor in parts.items():
+        low: float = factor
+        high: float = factor
+        for atom in monomial:
+            least, most = atom.low, atom.high
+            if least >= 0 and most > 0 and low >= 0 and high > 0:
+                low, high = low * least if low and least else 0, high * most
+            elif least >= 0 and most > 0 and high <= 0 and low < 0:
+                low, high = low * most, high * least if high and least else 0
+            else:
+                ends = [a * b if a and b else 0 for a in (low, high) for b in (least, most)]
+                low, high = min(ends), max(ends)
+        total_low += low
+        total_high += high
+    return total_low, total_high
 
 
 def _without(monomial: Monomial, factors: Monomial) -> Monomial | None:
@@ -411,8 +460,8 @@ def tagged(
     return shared(terms, (name, args, payload), Op, terms, name, args, payload, kind, low, high).term
 
 
-def polynomial(parts: Mapping[Monomial, int]) -> Term:
-    """The term with these coefficients, none of which may be zero."""
+def polynomial(parts: Mapping[Monomial, int], like: Term | None = None) -> Term:
+    """The term with these coefficients, none of which may be zero. `like` is as for `Term`."""
     if len(parts) < 2:
         if not parts:
             return ZERO
@@ -421,7 +470,7 @@ def polynomial(parts: Mapping[Monomial, int]) -> Term:
             return const(factor)
         if factor == 1 and len(monomial) == 1:
             return monomial[0].term
-    terms = table_of(_flattened(parts))
+    terms = like.terms if like else table_of(_flattened(parts))
     if terms is None:
         return Term(parts)
     key = hash(frozenset(parts.items()))
@@ -429,7 +478,7 @@ def polynomial(parts: Mapping[Monomial, int]) -> Term:
         if term.parts == parts:
             return term
         key += 1
-    term = terms.sums[key] = Term(parts)
+    term = terms.sums[key] = Term(parts, None, like)
     return term
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 from kernlint.finding import Span
 from kernlint.syntax import trees
+from kernlint.syntax.flow import Flow, flow_of
 from kernlint.syntax.outline import Outline, outline_of
 from kernlint.syntax.prose import blank
 from kernlint.syntax.usage import Usage, usage_of
@@ -23,8 +24,8 @@ if TYPE_CHECKING:
     from kernlint.syntax import nodes as n
     from kernlint.syntax.parsed import Parsed
 
-#: Text without this holds no launch, and need not be parsed to see.
-_MAY_LAUNCH = re.compile(r"\][\s)\\]*\(|grid\w*\s*[\]=]", re.IGNORECASE)
+#: Text without either holds no launch, and need not be parsed to see.
+_MAY_LAUNCH = (re.compile(r"\][\s)\\]*\("), re.compile(r"grid\w*\s*[\]=]"))
 
 
 class Form(Enum):
@@ -82,6 +83,13 @@ class Chunk:
         except RecursionError:
             return Usage()
 
+    @cached_property
+    def flow(self) -> Flow:
+        try:
+            return flow_of(trees.parse_block(self.lines))
+        except RecursionError:
+            return Flow()
+
     @property
     def names(self) -> Counter[str]:
         """How often each identifier occurs, the chunk's own name included."""
@@ -100,11 +108,12 @@ class Chunk:
     @cached_property
     def has_launch(self) -> bool:
         """Whether it has a call that is spelled like a launch, be that of a kernel or not."""
-        return bool(_MAY_LAUNCH.search(self.text) and self.usage.sites)
+        text = self.text.lower()
+        return any(pattern.search(text) for pattern in _MAY_LAUNCH) and bool(self.usage.sites)
 
     @property
     def statements(self) -> list[n.Node]:
-        """Empty if libcst cannot parse the chunk, or for a function its head."""
+        """Raises `Unparsable` if libcst cannot parse the chunk, or for a function its head."""
         if self.form is Form.TOO_DEEP:
             raise RecursionError("the file is nested too deeply to parse")
         return self._parsed.statements
@@ -135,6 +144,12 @@ class Chunk:
 
 def _form_feeds(line: str) -> int:
     return len(line) - len(line.lstrip("\f"))
+
+
+def reusing(chunks: list[Chunk], earlier: Iterable[Chunk]) -> list[Chunk]:
+    """The chunks of an edited file, with those that it had before where nothing has changed: they may be parsed."""
+    before = {(chunk.first_line, chunk.text): chunk for chunk in earlier if not chunk.methods}
+    return [chunk if chunk.methods else before.get((chunk.first_line, chunk.text), chunk) for chunk in chunks]
 
 
 def cut(path: Path, text: str) -> list[Chunk] | None:

@@ -173,6 +173,7 @@ class Function(Node):
     decorators: list[Node]
     #: The dotted name that annotates its result, if any.
     returns: str = ""
+    _nodes: list[Node] | None = field(default=None, init=False)
 
     def defer(self, parse: Callable[[], list[Node]]) -> None:
         """Leaves the body to be parsed when it is first read. Many functions are looked up and never entered."""
@@ -183,6 +184,13 @@ class Function(Node):
         if not isinstance(self._body, list):
             self._body = self._body()
         return self._body
+
+    @property
+    def nodes(self) -> list[Node]:
+        """All that are in its body, in source order."""
+        if self._nodes is None:
+            self._nodes = list(walk(self.body))
+        return self._nodes
 
     @property
     def docstring(self) -> str:

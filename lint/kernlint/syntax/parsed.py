@@ -8,8 +8,12 @@ from kernlint.syntax import nodes as n
 from kernlint.syntax.depth import check_depth
 from kernlint.syntax.lower import Range, lower
 from kernlint.syntax.positions import Positions
-from kernlint.syntax.prose import without_idle_lines
+from kernlint.syntax.prose import compact
 from kernlint.syntax.trees import indentation
+
+
+class Unparsable(Exception):
+    """libcst refuses a few things that Python takes, such as `(x): int = 1`."""
 
 
 class Parsed:
@@ -19,14 +23,12 @@ class Parsed:
         #: Each run of rows that has been lowered, by its first row.
         self._positions: dict[int, Positions] = {}
         self._count = 0
-        #: Empty if they do not parse.
-        self.statements: list[n.Node]
         if body_row is None:
-            self.statements = self._lower(0, self._lines) or []
+            self.statements = self._lower(0, self._lines)
             return
-        self.statements = self._lower(0, [*self._lines[:body_row], f"{indentation(self._lines[body_row])}pass"]) or []
+        self.statements = self._lower(0, [*self._lines[:body_row], f"{indentation(self._lines[body_row])}pass"])
         if self.statements and isinstance(function := self.statements[0], n.Function):
-            function.defer(partial(self._body, function, body_row))
+            function.defer(partial(self._lower, body_row, self._lines[body_row:]))
 
     def range_of(self, index: int) -> Range:
         """In rows of the chunk, and in columns that leave out leading form feeds."""
@@ -34,22 +36,13 @@ class Parsed:
         row, column, end_row, end_column = positions.range_of(index)
         return begin + row, column, begin + end_row, end_column
 
-    def _body(self, function: n.Function, row: int) -> list[n.Node]:
-        """One that does not parse may do anything with its arguments."""
-        body = self._lower(row, self._lines[row:])
-        if body is None:
-            arguments: list[n.Node] = [n.Name(parameter.name) for parameter in function.parameters]
-            body = [n.Return(n.Call(n.Unread([]), arguments, []))]
-            for node in n.walk(body):
-                node.chunk, node.index = function.chunk, function.index
-        return body
-
-    def _lower(self, begin: int, lines: list[str]) -> list[n.Node] | None:
+    def _lower(self, begin: int, lines: list[str]) -> list[n.Node]:
         text = "\n".join(lines)
         check_depth(text)
-        lowered = lower(without_idle_lines(text), self._chunk, self._count)  # libcst would make a node of each.
+        # libcst would make several nodes of each line break and comment.
+        lowered = lower(compact(text), self._chunk, self._count) or lower(text, self._chunk, self._count)
         if lowered is None:
-            return None
+            raise Unparsable
         self._positions[begin] = Positions(self._chunk, lines, lowered)
         self._count = lowered.indices.stop
         return lowered.nodes

@@ -7,9 +7,8 @@ import re
 _LONG_STRING = r'"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"""' r"|'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''"
 _SHORT_STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"' r"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"
 _STRING_OR_COMMENT = re.compile(rf"(#[^\n]*|{_LONG_STRING}|{_SHORT_STRING})", re.DOTALL)
-_STRING_OR_IDLE_LINES = re.compile(
-    rf"({_LONG_STRING}|{_SHORT_STRING}|#[^\n]*)|(?:\n[ \t]*(?:#[^\n]*)?(?=\n))+", re.DOTALL
-)
+#: A string, a bracket, or a line's end with the comments, empty lines and indentation around it.
+_LAYOUT = re.compile(rf"({_LONG_STRING}|{_SHORT_STRING}|\\\n|[][(){{}}]|(?:(?:#[^\n]*)?\n[ \t]*)+|#[^\n]*)", re.DOTALL)
 _WORD_PART = re.compile(r"\w")
 
 
@@ -37,9 +36,19 @@ def _is_prose(token: str) -> bool:
     return token[0] == "#" or ("\n" in token and "{" not in token)
 
 
-def without_idle_lines(text: str) -> str:
-    """The text without its empty lines and those that are only a comment. Strings stay as they are."""
-    return "".join(filter(None, _STRING_OR_IDLE_LINES.split(text)))
+def compact(text: str) -> str:
+    """The text without comments, empty lines and line breaks within brackets. Strings stay as they are.
+
+    If the brackets do not pair up, as quotes within an f-string may make it seem, it is left alone.
+    """
+    parts, depth = _LAYOUT.split(text), 0
+    for at in range(1, len(parts), 2):
+        token = parts[at]
+        if token[0] in "#\n":
+            parts[at] = " " if depth or "\n" not in token else token[token.rindex("\n") :]
+        else:
+            depth += (token in "([{") - (token in ")]}")
+    return text if depth else "".join(parts)
 
 
 def has_word(text: str, word: str) -> bool:

@@ -27,12 +27,12 @@ class Site(NamedTuple):
 
 @dataclass(slots=True)
 class Usage:
-    """A spelling is a whole dotted name, such as `ops.softmax`. Lines only compare with each other."""
+    """A spelling is a whole dotted name, such as `ops.softmax`."""
 
     #: How often each identifier occurs: as a variable, attribute, parameter or keyword, defined or imported.
     names: Counter[str] = field(default_factory=Counter)
-    #: Each spelling that is called, with the line on which its last call ends.
-    called: dict[str, int] = field(default_factory=dict)
+    #: The spellings that are called.
+    called: set[str] = field(default_factory=set)
     #: Those that are read for anything but a call.
     values: set[str] = field(default_factory=set)
     #: Those that are assigned or deleted.
@@ -41,11 +41,8 @@ class Usage:
     passed_to: dict[str, tuple[str, ...]] = field(default_factory=dict)
     #: For each that directly follows a string in a tuple, list or call, those strings.
     labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    #: The first line that reads each attribute, and that calls each method.
-    attributes: dict[str, int] = field(default_factory=dict)
-    methods: dict[str, int] = field(default_factory=dict)
-    #: The first line with a slice that leaves gaps: `x[::2]` or `x[:, :n]`.
-    first_gap: int | None = None
+    #: The functions that `with` statements call.
+    contexts: set[str] = field(default_factory=set)
     strings: set[str] = field(default_factory=set)
     #: The strings that are passed to `getattr`.
     looked_up: set[str] = field(default_factory=set)
@@ -93,7 +90,6 @@ class _Reader:
         suffix = ""
         while type(node) is ast.Attribute:
             self._names.append(node.attr)
-            _keep_first(self._usage.attributes, node.attr, node.lineno)
             suffix, node = f".{node.attr}{suffix}", node.value
         if type(node) is not ast.Name:
             self._stack.append(node)
@@ -104,9 +100,8 @@ class _Reader:
     def _call(self, call: ast.Call) -> None:
         usage, function = self._usage, call.func
         if spelling := self._spelling(function):
-            usage.called[spelling] = max(call.end_lineno or 0, usage.called.get(spelling, 0))
+            usage.called.add(spelling)
         if type(function) is ast.Attribute:
-            _keep_first(usage.methods, function.attr, function.lineno)
             if function.attr == "run" and any(keyword.arg == "grid" for keyword in call.keywords):
                 usage.sites.append(Site(callee_name(function.value), has_literal_grid=True, key_names=()))
         elif type(function) is ast.Subscript and (site := _site(function)):
@@ -127,17 +122,12 @@ class _Reader:
             if type(before) is ast.Constant and (label := _string(before)) and (spelling := dotted(item)):
                 self._usage.labels[spelling] = (*self._usage.labels.get(spelling, ()), label)
 
-    def _gap(self, node: ast.expr) -> None:
-        self._usage.first_gap = min(node.lineno, self._usage.first_gap or node.lineno)
-
     def _other(self, node: Any) -> None:
         kind = type(node)
         if kind is ast.Tuple or kind is ast.List:
             self._label(node.elts)
-            if any(type(item) is ast.Slice and (item.lower or item.upper) for item in node.elts[1:]):
-                self._gap(node)
-        elif kind is ast.Slice and node.step:
-            self._gap(node)
+        elif kind is ast.withitem and type(node.context_expr) is ast.Call:
+            self._usage.contexts.add(callee_name(node.context_expr.func).lstrip("."))
         elif kind is ast.Assign and (site := _kept_site(node.value)):
             self._kept += ((dotted(target), site) for target in node.targets)
         for name in node._fields:
@@ -148,11 +138,6 @@ class _Reader:
                 self._names += child.split(".")
             elif name not in ("ctx", "op") and isinstance(child, ast.AST):
                 self._stack.append(child)
-
-
-def _keep_first(lines: dict[str, int], name: str, line: int) -> None:
-    if line < lines.get(name, line + 1):
-        lines[name] = line
 
 
 def _string(node: ast.expr) -> str:

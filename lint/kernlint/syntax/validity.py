@@ -7,6 +7,7 @@ import warnings
 from pathlib import Path
 
 from kernlint.finding import Finding, Span
+from kernlint.syntax import trees
 from kernlint.syntax.decoding import text_of
 from kernlint.syntax.depth import check_depth
 
@@ -33,7 +34,7 @@ def syntax_error(path: Path, data: bytes) -> Finding | None:
     except ValueError as error:
         return finding(str(error))
     except SyntaxError as error:
-        if "too many" in error.msg or not _is_newer_python(text):
+        if "too many" in error.msg or not _has_a_tree(text):
             return finding(error.msg, max(error.lineno or 1, 1), max(error.offset or 1, 1))
     return None
 
@@ -54,11 +55,13 @@ def _check(text: str) -> None:
         symtable.symtable(text, "<source>", "exec")
 
 
-def _is_newer_python(text: str) -> bool:
-    """libcst knows syntax that the running Python may not."""
+def _has_a_tree(text: str) -> bool:
+    """Only errors of grammar count, and libcst knows syntax that the running Python may not."""
     from kernlint.syntax.lower import parses
 
     try:
+        if trees.parse(text) is not None:
+            return True
         check_depth(text)
     except RecursionError:
         return False

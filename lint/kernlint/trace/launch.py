@@ -367,3 +367,9 @@ class Launch:
     @cached_property
     def body(self) -> Body:
         return self.run()
+
+    def close(self) -> None:
+        """Drops what was worked out about it and refers back to it."""
+        self.memo.clear()
+        if body := vars(self).pop("body", None):
+            vars(body).clear()

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import accumulate
+from operator import mul
 
 from kernlint.solver.arithmetic import layout_stride, pick
 from kernlint.solver.logic import FALSE, Cond, all_of, at_most, equal
@@ -158,6 +160,8 @@ def stride_of(mark: Op) -> StrideOf:
 
 def strides_for(layout: Term, rank: Term, sizes: Sequence[Term]) -> tuple[Term, ...]:
     def strides() -> tuple[Term, ...]:
+        if layout is ZERO and sizes and rank.value in (None, len(sizes)):
+            return tuple(accumulate(reversed(sizes[1:]), mul, initial=ONE))[::-1]
         return tuple([layout_stride(layout, rank, const(dim), *sizes) for dim in range(len(sizes))])
 
     made_of = layout, rank, *sizes

@@ -55,6 +55,7 @@ class Plan:
         assert task.options is not None
         self.reviews[str(task.path)] = answer.review
         self.snapshot.learn(answer.mentions)
+        self.snapshot.index.syntax.update({parsed.digest: parsed.syntax for parsed in answer.parsed})
         self._workspace.reviews(task.options).add(str(task.path), answer.review, self.snapshot)
 
     def drop_strangers(self) -> None:

@@ -22,7 +22,7 @@ Answer = TypeVar("Answer")
 #: Other systems cannot fork safely.
 FORKS = sys.platform == "linux"
 #: How many objects all forked workers may hold, at about 250 bytes each. One that passes its share is replaced.
-MOST_OBJECTS = 2_000_000
+MOST_OBJECTS = 4_000_000
 
 
 class _Assignment(NamedTuple):

@@ -8,7 +8,6 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
-from itertools import pairwise, starmap
 from pathlib import Path
 
 from kernlint.config.catalog import SYNTAX_ERROR
@@ -22,9 +21,9 @@ from kernlint.workspace.crash import Crash, attempt
 from kernlint.workspace.plan import MOST_TRACED_FILES, Plan
 from kernlint.workspace.result import KERNELS, Result
 from kernlint.workspace.snapshot import Snapshot
-from kernlint.workspace.store import CachePolicy, digest
+from kernlint.workspace.store import CachePolicy
 from kernlint.workspace.tasks import Parsed, Reviewed, Syntax, Task, Work, load_engine
-from kernlint.workspace.unchecked import first_jit_line, unchecked_files
+from kernlint.workspace.unchecked import unchecked_files
 from kernlint.workspace.workspace import Workspace
 
 #: Given the number of tasks, opens a display and returns the function that counts one as done.
@@ -166,15 +165,29 @@ class Runner:
             tasks = [task for task in tasks if not _is_settled_here(task, plans[task.root], result)]
         if not tasks:
             return
+        with self._progress(len(tasks)) as advance:
+            self._work_off([task for task in tasks if task.options], plans, result, advance)
+            # The reviews have parsed many of the files.
+            paths = self._by_root(task.path for task in tasks if not task.options)
+            parses = [task for root in paths for task in _parse_tasks(plans[root], paths[root], result)]
+            for _ in range(sum(map(len, paths.values())) - len(parses)):
+                advance()
+            self._work_off(parses, plans, result, advance)
+
+    def _work_off(
+        self, tasks: Sequence[Task], plans: Mapping[Path, Plan], result: Result, advance: Callable[[], None]
+    ) -> None:
+        """For reviews alone, or parses alone."""
         work = Work({root: plan.snapshot.project for root, plan in plans.items()})
+        in_workers = self._jobs and tasks
         running = (
-            self._in_workers(work, tasks, plans) if self._jobs else ((task, attempt(work, task)) for task in tasks)
+            self._in_workers(work, tasks, plans) if in_workers else ((task, attempt(work, task)) for task in tasks)
         )
-        with self._progress(len(tasks)) as advance, contextlib.closing(running) as answers:
+        with contextlib.closing(running) as answers:
             for task, answer in answers:
                 plan = plans[task.root]
                 if isinstance(answer, Crash):
-                    # Both tasks of a file may crash, in either order.
+                    # Both tasks of a file may crash.
                     plan.crashes[str(task.path)] = min(answer, plan.crashes.get(str(task.path), answer), key=str)
                 elif isinstance(answer, Parsed):
                     plan.snapshot.index.syntax[answer.digest] = answer.syntax
@@ -188,17 +201,13 @@ class Runner:
     ) -> Generator[tuple[Task, Parsed | Reviewed | Crash], None, None]:
         from kernlint.workspace.pool import FORKS, run_tasks
 
-        # Reviews go first, so that the short parses fill the gaps at the end.
-        tasks = sorted(tasks, key=lambda task: task.options is None)
-        reviews = sum(task.options is not None for task in tasks)
-        jobs = min(self._jobs, max(1, reviews + (len(tasks) - reviews) // _PARSES_PER_WORKER))
-        fork = self._fork and FORKS
-        if fork and reviews > 1:
-            load_engine(reviews)
-            for root, count in Counter(task.root for task in tasks if task.options).items():
+        fork, size = self._fork and FORKS, 1 if tasks[0].options else _PARSES_PER_WORKER
+        if fork and tasks[0].options and len(tasks) > 1:
+            load_engine(len(tasks))
+            for root, count in Counter(task.root for task in tasks).items():
                 plans[root].snapshot.prepare(count)
-        starts = [*range(reviews), *range(reviews, len(tasks), _PARSES_PER_WORKER), len(tasks)]
-        return run_tasks(work, tasks, jobs, starmap(range, pairwise(starts)), fork)
+        batches = [range(len(tasks))[start : start + size] for start in range(0, len(tasks), size)]
+        return run_tasks(work, tasks, min(self._jobs, max(1, len(tasks) // size)), batches, fork)
 
     def _drop_unparsed(self, plans: Mapping[Path, Plan], parsed: Set[Path], result: Result) -> None:
         """A finding in a file that does not parse is a guess. That must not depend on whether the file was named."""
@@ -254,8 +263,9 @@ def _is_settled_here(task: Task, plan: Plan, result: Result) -> bool:
     python = python_of(task.path, data)
     if len(python) > _SMALL_FILE_BYTES or not is_plainly_sound(python):
         return False
-    syntax = plan.snapshot.index.syntax[digest(data)] = Syntax(None, first_jit_line(task.path, data))
-    _note_syntax(task.path, syntax, result)
+    parsed = Parsed.of(task.path, data)
+    plan.snapshot.index.syntax[parsed.digest] = parsed.syntax
+    _note_syntax(task.path, parsed.syntax, result)
     return True
 
 

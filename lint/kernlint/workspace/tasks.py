@@ -5,9 +5,11 @@ from __future__ import annotations
 import importlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from kernlint.finding import Finding
 from kernlint.options import Options
 from kernlint.project.project import Project
 from kernlint.syntax.notebook import is_notebook, python_of
@@ -47,12 +49,18 @@ class Parsed:
     digest: str
     syntax: Syntax
 
+    @staticmethod
+    def of(path: Path, data: bytes, error: Finding | None = None) -> Parsed:
+        return Parsed(digest(data), Syntax(encode_finding(error) if error else None, first_jit_line(path, data)))
+
 
 @dataclass(frozen=True, slots=True)
 class Reviewed:
     review: Review
     #: Rows for the table of mentions.
     mentions: dict[str, str]
+    #: Files that the review parsed, which spares them a task of their own.
+    parsed: list[Parsed]
 
 
 def load_engine(reviews: int) -> None:
@@ -77,14 +85,13 @@ class Work:
         project.reset_log()
         data = project.data(task.path)
         if task.options is None:
-            error = syntax_error(task.path, python_of(task.path, data))
-            return Parsed(
-                digest(data), Syntax(encode_finding(error) if error else None, first_jit_line(task.path, data))
-            )
+            return Parsed.of(task.path, data, syntax_error(task.path, python_of(task.path, data)))
 
         from kernlint.engine.review import review_file
 
         review = review_notebook if is_notebook(task.path) else review_file
         outcome = review(project, task.path, task.options)
         inputs = Inputs.logged_by(project)
-        return Reviewed(Review.of(outcome, inputs), {name: joined(project.mentions(name)) for name in inputs.names})
+        mentions = {name: joined(project.mentions(name)) for name in inputs.names}
+        sound = filterfalse(is_notebook, project.newly_found_sound())
+        return Reviewed(Review.of(outcome, inputs), mentions, [Parsed.of(path, project.data(path)) for path in sound])

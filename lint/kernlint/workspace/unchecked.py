@@ -19,7 +19,8 @@ def first_jit_line(path: Path, data: bytes) -> int | None:
     if is_notebook(path):
         data = Notebook(data).written.encode()
     lines = data.splitlines() if b"jit" in data else []
-    return next((number for number, line in enumerate(lines, 1) if _JIT.search(line.partition(b"#")[0])), None)
+    found = (at for at, line in enumerate(lines, 1) if b"jit" in line and _JIT.search(line.partition(b"#")[0]))
+    return next(found, None)
 
 
 def unchecked_files(result: Result, without_kernels: Mapping[Path, int]) -> Iterator[Unchecked]:

@@ -103,21 +103,16 @@ def _serve_forked(job: Job, pipe: Connection, most_objects: int, inherited: Iter
     # While any copy of the parent's end is open, a worker would not notice that the parent is gone.
     for other in inherited:
         other.close()
-    gc.freeze()
-    kept = 0
+    inherited_objects = _objects_held()
     with contextlib.suppress(EOFError, OSError):
         while True:
             answers = [attempt(job.work, job.tasks[number]) for number in pipe.recv()]
-            kept += _collect_garbage()
-            pipe.send((answers, kept > most_objects))
+            pipe.send((answers, _objects_held() - inherited_objects > most_objects))
 
 
-def _collect_garbage() -> int:
-    """Frees a task's traces, and counts what outlives it: parsed source, which need not be searched again."""
-    gc.collect()
-    survivors = len(gc.get_objects())
-    gc.freeze()
-    return survivors
+def _objects_held() -> int:
+    """Made and not freed since the last collection. A review frees its own traces, so most are parsed source."""
+    return gc.get_count()[0]
 
 
 def serve_fresh(socket_number: int) -> None:
@@ -127,7 +122,8 @@ def serve_fresh(socket_number: int) -> None:
         while True:
             answers = [attempt(job.work, job.tasks[number]) for number in pipe.recv()]
             pipe.send((answers, False))
-            _collect_garbage()
+            gc.collect()
+            gc.freeze()  # What outlives a task need not be searched again.
 
 
 def _set_up_process() -> None:

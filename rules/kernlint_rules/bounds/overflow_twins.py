@@ -61,7 +61,7 @@ def _widened_in(kernel: n.Function, flags: Set[str]) -> Iterator[n.Node]:
                 wide.update([n.dotted(target) for target, value in pairs if _is_wide(value, wide)])
             case n.Assign(value=n.Node() as value) if _is_wide(value, wide):
                 wide.update(n.bound_names(statement))
-    for node in n.walk(kernel.body):
+    for node in kernel.nodes:
         if isinstance(node, n.Binary) and node.op == "*" and _is_wide(node, wide):
             yield node
 

@@ -121,7 +121,7 @@ def _sole_source(launch: Launch, function: n.Function, name: str) -> n.Node | No
     # A variable that is assigned twice must keep one type, round a loop and across a branch.
     if any(bindings[bound] != 1 for bound in wide.names):
         return None
-    if not all(wide.suits(node) for node in n.walk(function.body) if isinstance(node, n.Call)):
+    if not all(wide.suits(node) for node in function.nodes if isinstance(node, n.Call)):
         return None
     assignments = (statement for statement in statements if isinstance(statement, n.Assign))
     return next((value for statement in assignments for target, value in _pairs(statement) if target == name), None)

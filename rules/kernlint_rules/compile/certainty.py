@@ -117,7 +117,7 @@ def _for_every_input(
     if goal is FALSE or goal.kinds & (Kind.OPAQUE | Kind.DEVICE):
         return None
     solver, tried = _solver(launch, is_assertion), TRUE
-    if _spares_ordinary_sizes(goal, guard & solver.facts):
+    if _spares_ordinary_inputs(goal, guard & solver.facts):
         return None
     for _ in range(_ROUNDS):
         if goal.vars - chosen and not chosen and isinstance(solver.find(Question(~goal, guard, thorough=False)), Model):
@@ -132,10 +132,11 @@ def _for_every_input(
     return None
 
 
-def _spares_ordinary_sizes(goal: Cond, allowed: Cond) -> bool:
-    """Whether no config or flag is rejected at one ordinary value of the sizes. That takes no search."""
+def _spares_ordinary_inputs(goal: Cond, allowed: Cond) -> bool:
+    """Whether no config or flag is rejected at one ordinary value of the sizes and types. That takes no search."""
     sizes = (var for var in goal.vars if var.kinds in (Kind.SIZE, Kind.INPUT) and var.low <= _ORDINARY <= var.high)
-    ordinary = Substitution(dict.fromkeys(sizes, const(_ORDINARY)))
+    types = (var for var in goal.vars if var.role is Role.ELEMENT_TYPE)
+    ordinary = Substitution(dict.fromkeys(sizes, const(_ORDINARY)) | dict.fromkeys(types, dtypes.FLOAT32))
     return ordinary(goal) is FALSE and ordinary(allowed) is not FALSE
 
 

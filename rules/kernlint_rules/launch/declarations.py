@@ -65,7 +65,7 @@ def _forward(function: n.Function, owner: Chunk) -> Forward | None:
     if chunk_of(function).uses("increment_version") or (context and chunk_of(context).uses("mark_dirty")):
         return None
     inputs = [parameter.name for parameter in function.parameters[0 if context else 1 :]]
-    calls = (node for node in n.walk(function.body) if isinstance(node, n.Call))
+    calls = (node for node in function.nodes if isinstance(node, n.Call))
     dirty = {n.dotted(arg) for call in calls if n.dotted(call.func).endswith(".mark_dirty") for arg in call.args}
     rebound = {name for statement in n.statements(function.body) for name in n.bound_names(statement)}
     if not dirty <= set(inputs) - rebound:  # Another name may stand for any of them.
@@ -78,7 +78,7 @@ def _forward(function: n.Function, owner: Chunk) -> Forward | None:
 
 
 def _saved(function: n.Function) -> Iterator[str]:
-    for call in n.walk(function.body):
+    for call in function.nodes:
         if isinstance(call, n.Call) and n.dotted(call.func).endswith(".save_for_backward"):
             yield from (node.id for node in n.walk(call.args) if isinstance(node, n.Name))
 

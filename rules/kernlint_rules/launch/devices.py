@@ -63,15 +63,22 @@ def guarded_launches(block: Sequence[n.Node]) -> Iterator[tuple[n.Node, n.Call]]
                     yield from ((item, site) for site in sites_in(statement.body) if looks_like_launch(site))
 
 
+def _is_launcher(chunk: Chunk) -> bool:
+    return chunk.has_launch and not chunk.methods
+
+
+def _has_guard(chunk: Chunk) -> bool:
+    return any(map(DEVICE_GUARD.search, chunk.usage.contexts))
+
+
 def sign_of_several_devices(chunks: Sequence[Chunk]) -> tuple[n.Node, str] | None:
     """A place in a file that shows several devices in one process, with its label."""
     parts = [part for chunk in chunks for part in (chunk, *chunk.methods)]
-    launchers = [chunk for chunk in parts if chunk.has_launch and not chunk.methods]
-    with_guards = (chunk for chunk in launchers if "with " in chunk.text and any(map(DEVICE_GUARD.search, chunk.names)))
+    with_guards = (chunk for chunk in parts if "with " in chunk.text and _is_launcher(chunk) and _has_guard(chunk))
     firsts = (next(guarded_launches(chunk.statements), None) for chunk in with_guards)
     guards = [guard for guard, _ in filter(None, firsts)]
     # One guard among many launchers mostly came with code that was taken over.
-    if guards and 2 * len(guards) >= len(launchers):
+    if guards and 2 * len(guards) >= sum(map(_is_launcher, parts)):
         return guards[0], "another launch switches the device"
     # A process that sets its device and moves its tensors there has just the one.
     if not any(chunk.uses(name) for chunk in parts for name in _MANAGES_DEVICE):

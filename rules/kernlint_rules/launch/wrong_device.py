@@ -81,7 +81,7 @@ def wrong_device(launch: Launch) -> Iterator[Requirement]:
 def _always_tensors(launch: Launch, inputs: Sequence[Argument]) -> list[Argument]:
     """The fix serves the launcher's other launches too, and an optional input may be None on the way to those."""
     launcher = launch.stack[0]
-    tests = (node for node in n.walk(launcher.body) if isinstance(node, n.Binary) and node.op in ("is", "is not"))
+    tests = (node for node in launcher.nodes if isinstance(node, n.Binary) and node.op in ("is", "is not"))
     optional = {n.dotted(test.left) for test in tests} | {p.name for p in launcher.parameters if _admits_none(p)}
     named = (argument for argument in inputs if (name := n.dotted(argument.node)) and name not in optional)
     return [argument for argument in named if any(when is TRUE for when, _ in launch.tensors[argument.name])]
@@ -146,7 +146,7 @@ def _shares_its_grid(launch: Launch, site: n.Call) -> bool:
 
 
 def _is_unguarded_in(launcher: n.Function, device: n.Node) -> bool:
-    return device in n.walk(launcher.body) and not is_under_guard(launcher, device)
+    return device in launcher.nodes and not is_under_guard(launcher, device)
 
 
 def _following(launch: Launch, name: str, sites: Sequence[n.Call], buffers: Sequence[n.Node]) -> Fix | None:

@@ -112,6 +112,7 @@ def _strided_tensors(parameter: DenseParameter, launch: Launch) -> Iterator[Lead
             exposure=grounds.exposure,
             stage=_stage(grounds, tensor),
             is_breakable=parameter.is_data,
+            through=parameter.inputs_behind(tensor),
         )
 
 

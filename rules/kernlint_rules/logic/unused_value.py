@@ -70,7 +70,7 @@ def unused_value(launch: Launch) -> Iterator[Candidate | Lead]:
 @per_launch
 def _names_read(launch: Launch, function: n.Function) -> set[str]:
     """In any branch, also one that this launch switches off."""
-    nodes = list(n.walk(function.body))
+    nodes = function.nodes
     assigned = {target for node in nodes if isinstance(node, n.Assign) for target in node.targets}
     return {node.id for node in nodes if isinstance(node, n.Name) and node not in assigned}
 

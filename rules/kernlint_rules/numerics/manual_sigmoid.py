@@ -13,7 +13,7 @@ from kernlint_rules.numerics.sigmoids import sigmoids
     "manual-sigmoid",
     group="numerics",
     subject="kernel",
-    spelled=r"(?s)^(?=.*(?i:exp))(?=.*[^/]/[^/])(?=.*(\b1\.?0*\s*\+|\+=?\s*1\b))",
+    spelled=r"(?s)^(?=.*(?i:exp)\w*\s*\()(?=.*[^/]/[^/])(?=.*(\b1\.?0*\s*\+|\+=?\s*1\b))",
 )
 def manual_sigmoid(launch: Launch) -> Iterator[Candidate]:
     """A sigmoid is written out by hand.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ from kernlint.trace.launch import Launch
 from kernlint.trace.opcodes import Opcode
 from kernlint.trace.tile import Immediate, Tile
 
+_EXP = re.compile(r"(?<!const)exp(?!ert|and)", re.IGNORECASE)
+
 
 @dataclass(frozen=True, slots=True)
 class Sigmoid:
@@ -24,7 +27,7 @@ class Sigmoid:
 
 
 def sigmoids(launch: Launch) -> Iterator[Sigmoid]:
-    operations = [operation.tile for operation in launch.body.operations]
+    operations = [operation.tile for operation in launch.body.operations] if _may_add_one_to_exp(launch.kernel) else []
     for tile in operations:
         power = one_plus_exp(tile.args[1]) if tile.op is Opcode.DIV else None
         if power is None or tile.node is None or chunk_of(tile.node) is not chunk_of(launch.kernel):
@@ -34,6 +37,27 @@ def sigmoids(launch: Launch) -> Iterator[Sigmoid]:
         is_plain = x is not None and (constant_of(top) == 1 or are_alike(top, x))
         if (overflows or is_plain) and not _is_stable(tile, power.args[0], operations):
             yield Sigmoid(tile.node, overflows, _rewritten(tile.node, overflows))
+
+
+def _may_add_one_to_exp(kernel: n.Function) -> bool:
+    """By its syntax, which spares a run of the kernel. Most sums with 1 are of indices, which no `exp` goes into."""
+    powers: set[str] = set()
+    ones: set[str] = set()
+
+    def may_be_exp(value: n.Node) -> bool:
+        words = (node.attr if isinstance(node, n.Attribute) else n.dotted(node) for node in n.walk([value]))
+        return any(word in powers or _EXP.search(word) for word in words)
+
+    for node in kernel.nodes:
+        match node:
+            case n.Binary("+", left, right) | n.Update("+", left, right):
+                has_one = any(_is_one(term) or n.dotted(term) in ones for term in (left, right))
+                if has_one and may_be_exp(node):
+                    return True
+        if isinstance(node, n.Assign | n.Update) and node.value:
+            powers.update(n.bound_names(node) if may_be_exp(node.value) else ())
+            ones.update(n.bound_names(node) if any(map(_is_one, n.walk([node.value]))) else ())
+    return False
 
 
 def one_plus_exp(tile: Tile) -> Tile | None:

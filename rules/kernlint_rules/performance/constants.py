@@ -25,7 +25,7 @@ def is_needed_to_compile(launch: Launch, parameter: str) -> bool:
         value = launch.body.values.get(node)
         return not (isinstance(value, Tile) and value.runtime) and _mentions(node, names)
 
-    for node in n.walk(launch.kernel.body):
+    for node in launch.kernel.nodes:
         if isinstance(node, n.Assign | n.Update) and node.value and any(map(is_derived, _items(node.value))):
             if isinstance(node, n.Assign) and node.is_annotated:
                 return True

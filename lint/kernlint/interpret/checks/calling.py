@@ -82,10 +82,10 @@ def _check_arguments(
     machine: Machine, name: str, known: Sequence[Signature], call: Arguments, definition: n.Function | None = None
 ) -> bool:
     """Whether any of the signatures takes the call. If none does, the last one words the rejection."""
-    misfits = [_misfit(signature, call) for signature in known]
-    if not misfits or not all(misfits) or misfits[-1] is None:
+    misfit = _misfit(known[-1], call) if known else None
+    if misfit is None or not all(_misfit(signature, call) for signature in known):
         return True
-    reason, parameter = misfits[-1]
+    reason, parameter = misfit
     reject(machine, reason, call.node, name, known[-1].names, name=parameter, cause=definition)
     return False
 

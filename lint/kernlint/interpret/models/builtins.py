@@ -23,6 +23,7 @@ from kernlint.interpret.tiles import as_tile
 from kernlint.solver.arithmetic import bit_length, div, ite, maximum
 from kernlint.solver.logic import Cond, all_of, any_of, either, truth
 from kernlint.solver.terms import ONE, ZERO, Term
+from kernlint.syntax import nodes as n
 from kernlint.trace.opcodes import Opcode
 from kernlint.trace.tensor import Tensor
 from kernlint.trace.tile import Tile
@@ -45,21 +46,22 @@ builtin = partial(models, "builtins")
 
 @builtin("len")
 def _len(machine: Machine, call: Arguments) -> Value:
-    def length(value: Value) -> Value:
-        if isinstance(value, Dims):
-            return number(machine.assuming(value.tensor.rank))
-        if isinstance(value, Tensor):
-            return number(value.sizes[0]) if value.sizes else machine.opaque(call.node)
-        if isinstance(value, Unknown):
-            if value.refinement.is_tensor:
-                return machine.use(as_tensor(machine, value), length)
-            return part_of(value, len, lambda: replace(machine.unread(call.node), sources=value.sources, free=False))
-        if isinstance(value, List) and value.exact and (optional := [item for item in value if is_optional(item)]):
-            return number(sum((ite(item.cond, ONE, ZERO) for item in optional), ZERO + len(value) - len(optional)))
-        items = as_items(machine, value)
-        return machine.opaque(call.node, value) if items is None else len(items)
+    return machine.use(call.get(0), partial(_length, machine, call.node))
 
-    return machine.use(call.get(0), length)
+
+def _length(machine: Machine, node: n.Node, value: Value) -> Value:
+    if isinstance(value, Dims):
+        return number(machine.assuming(value.tensor.rank))
+    if isinstance(value, Tensor):
+        return number(value.sizes[0]) if value.sizes else machine.opaque(node)
+    if isinstance(value, Unknown):
+        if value.refinement.is_tensor:
+            return machine.use(as_tensor(machine, value), partial(_length, machine, node))
+        return part_of(value, len, lambda: replace(machine.unread(node), sources=value.sources, free=False))
+    if isinstance(value, List) and value.exact and (optional := [item for item in value if is_optional(item)]):
+        return number(sum((ite(item.cond, ONE, ZERO) for item in optional), ZERO + len(value) - len(optional)))
+    items = as_items(machine, value)
+    return machine.opaque(node, value) if items is None else len(items)
 
 
 @builtin("range")

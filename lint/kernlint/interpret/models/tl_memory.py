@@ -115,7 +115,7 @@ def _access(kind: AccessKind, machine: Machine, call: Arguments) -> Value:
     result.axes, result.known = axes, _known_of_result(pointer, live, written, is_traced=bool(found))
     if kind is AccessKind.ATOMIC_CAS and written and written.dtype is not result.dtype:
         result.known &= ~Known.TYPE  # It has the type of the value, which is not cast.
-    body, scope, path = machine.device.body, dict(machine.frame.scope.names), all_of(machine.path)
+    body, scope, path = machine.device.body, dict(machine.frame.scope.names), machine.path_condition
     for when, argument, tensor, offset in found:
         access = Access(
             kind, call.node, argument, tensor, offset, axes, masked, as_cond(machine, live), path & when,
@@ -178,7 +178,7 @@ def _atomic_store(machine: Machine, call: Arguments) -> Value:
 @tl("debug_barrier")
 def _debug_barrier(machine: Machine, call: Arguments) -> Value:
     if device := machine.device:
-        device.body.barriers.append(Barrier(len(device.body.accesses), all_of(machine.path), device.loops))
+        device.body.barriers.append(Barrier(len(device.body.accesses), machine.path_condition, device.loops))
     return None
 
 
@@ -240,7 +240,7 @@ def note_descriptor(machine: Machine, descriptor: TensorDescriptor, *, on_host: 
     )
     for _, base in alternatives(descriptor.base):
         for when, _, tensor, offset in targets(machine, base) if isinstance(base, Tile) and strides else ():
-            address, path = tensor.address(machine.terms), all_of(machine.path) & when
+            address, path = tensor.address(machine.terms), machine.path_condition & when
             made = Descriptor(descriptor.node, tensor, address, offset, sizes, strides, path, on_host)
             machine.device.body.descriptors.append(made)
     escape(machine, [descriptor.base])

@@ -281,7 +281,7 @@ def _hint(kind: HintKind, machine: Machine, call: Arguments) -> Value:
     items = list(given) if isinstance(given, tuple | list) else [given]
     if machine.device and isinstance(subject, Tile) and all(map(is_integer, items)):
         numbers = tuple(as_term(machine, item) for item in items)
-        machine.device.body.hints.append(Hint(kind, call.node, subject, numbers, all_of(machine.path)))
+        machine.device.body.hints.append(Hint(kind, call.node, subject, numbers, machine.path_condition))
     return subject
 
 
@@ -303,7 +303,7 @@ def _assume(machine: Machine, call: Arguments) -> Value:
     stated = call.get(0, "cond")
     if machine.device and isinstance(stated, Tile | bool):
         subject = Tile(Opcode.VALUE, cond=as_cond(machine, stated))
-        machine.device.body.hints.append(Hint(HintKind.ASSUME, call.node, subject, (), all_of(machine.path)))
+        machine.device.body.hints.append(Hint(HintKind.ASSUME, call.node, subject, (), machine.path_condition))
     return _device_assert(machine, call)
 
 
