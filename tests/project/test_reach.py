@@ -43,11 +43,12 @@ def test_code_that_may_define_a_kernel_is_picked(tmp_path, text, expected):
     [
         ("def run(x):\n    ops.scale[(1,)](x)\n", True),
         ("def run(x):\n    ops.scale[(1,)](  # all rows\n        x)\n", True),
+        ("def run():\n    ops.idle[(1,)]()\n", True),
         ('def run(x):\n    """See the\n    [paper](scaling.pdf)."""\n', False),
         ("# [paper](scaling.pdf)\n", False),
         ("sizes = list[int]()\n", False),
     ],
-    ids=["launch", "launch with a comment", "link in a docstring", "link in a comment", "generic"],
+    ids=["launch", "launch with a comment", "no arguments", "link in a docstring", "link in a comment", "generic"],
 )
 def test_a_file_that_may_launch_a_kernel_is_picked(tmp_path, text, expected):
     assert is_anchor(write_project(tmp_path, {"ops.py": text}), tmp_path / "ops.py") is expected

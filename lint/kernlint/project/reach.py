@@ -25,8 +25,8 @@ ENTRY_DEPTH = 2
 #: How many calls below a kernel, a launcher or a caller a helper still counts as part of a witness.
 HELPER_DEPTH = 2
 
-#: `kernel[grid](x`, but neither a numbered layer, an entry of a table of functions nor `list[int]()`.
-_LAUNCH = re.compile(r"\]\s*\((?!\))(?<![\"']\]\()(?<![\[-]\d\]\()(?<!\[\d\d\]\()")
+#: `kernel[grid](x` or `kernel[(1,)](`, but not a numbered layer, an entry of a table of functions or `list[int]()`.
+_LAUNCH = re.compile(r"\]\s*\((?:(?!\))|(?<=[,)]\]\())(?<![\"']\]\()(?<![\[-]\d\]\()(?<!\[\d\d\]\()")
 _LAUNCH_OR_LINK = re.compile(_LAUNCH.pattern.encode())
 _KEPT_LAUNCH = re.compile(rb"\[\w*grid\w*\]")
 _GRID_ARGUMENT = re.compile(rb"grid\s*=")
