@@ -49,7 +49,7 @@ def assign(machine: Machine, target: n.Node, value: Value) -> None:
 def _name(machine: Machine, name: str, value: Value) -> None:
     """Messages speak of a value by the first name that the code gave it."""
     if isinstance(value, Tile) and value.term is not None and name != "_" and not machine.helping:
-        machine.run.names.setdefault(value.term, name)
+        machine.run.names.append((value.term, name, machine.path))
         if value.op is Opcode.NUMEL:
             machine.run.totals.append(value.term)
     elif isinstance(value, Tensor) and not value.storage.name:

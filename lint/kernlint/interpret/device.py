@@ -18,7 +18,7 @@ from kernlint.interpret.refinement import as_tensor, dimensions, unknown_number
 from kernlint.interpret.settling import settle
 from kernlint.interpret.soft_constraints import soft_constraints_of
 from kernlint.interpret.tiles import as_tile, at_run_time
-from kernlint.solver.logic import TRUE, Cond, all_of
+from kernlint.solver.logic import FALSE, TRUE, Cond, all_of
 from kernlint.solver.rewrite import Substitution, unmarked
 from kernlint.solver.terms import ONE, ZERO, Kind, Role, Term, Var
 from kernlint.syntax import nodes as n
@@ -66,7 +66,7 @@ def run_kernel(
         (),
         Device(body, path is None),
         KERNEL_STEPS,
-        {},
+        [],
         False,
     )
     machine.frames = [Frame(Scope({}, function.scope, function.scope.path))]
@@ -76,13 +76,15 @@ def run_kernel(
             value = _passed(machine, body, argument, argument.value, _declared(machine, kernel, parameter))
             body.parameters[parameter.name] = value
             if isinstance(value, Tile) and value.term and value.term.vars:
-                machine.run.names.setdefault(value.term, parameter.name)
+                machine.run.names.append((value.term, parameter.name, ()))
         body.functions[function.node] = 0
         with suppress(Stop):
             invoke(machine, function, Arguments(function.node, [], dict(body.parameters)), is_compiled=True)
         _finish(machine.device, body)
-        body.names = {body.settle(term): name for term, name in reversed(host_names.items())}
-        body.names |= {body.final(term): name for term, name in reversed(machine.run.names.items())}
+        # A branch for another rank gives the same sizes other names.
+        taken = [(term, name) for term, name, path in host_names if not any(body.settle(on) is FALSE for on in path)]
+        body.names = {body.settle(term): name for term, name in reversed(taken)}
+        body.names |= {body.final(term): name for term, name, _ in reversed(machine.run.names)}
     finally:
         machine.device, machine.run.names = None, host_names
     return body

@@ -181,7 +181,7 @@ def _on_device(machine: Machine, device: Device, node: n.For, numbers: Range) ->
         dtype = reduce(dtypes.promoted, [dtypes.INT32, *(end.dtype for end in ends)])
         known = Known.ALL if all(end.known & Known.TYPE for end in ends) else Known.ALL & ~Known.TYPE
         index = Tile(Opcode.COUNTER, (), node.target, term=value, dtype=dtype, runtime=True, known=known)
-    machine.run.names.setdefault(value, n.dotted(node.target))
+    machine.run.names.append((value, n.dotted(node.target), machine.path))
     machine.frame.unbound.pop(n.dotted(node.target), None)
     begin = partial(machine.frame.scope.names.__setitem__, n.dotted(node.target), index)
     counts = None

@@ -143,8 +143,8 @@ class Run:
     backward: tuple[n.Class, n.Function] | None = None
     #: For the rank of each input tensor, its sizes.
     ranks: dict[Var, tuple[Var, ...]] = field(default_factory=dict)
-    #: The first variable that each term was assigned to.
-    names: dict[Term, str] = field(default_factory=dict)
+    #: Each assignment of a term to a variable, in order, with the path that it lies on.
+    names: list[tuple[Term, str, PathCondition]] = field(default_factory=list)
     #: Sizes that count a whole tensor's elements, or all its rows.
     totals: list[Term] = field(default_factory=list)
     #: What each expression on the host came to.

@@ -121,7 +121,7 @@ def _only_compile(machine: Machine, arm: Callable[[], Value]) -> None:
         device, body=scratch, extents=dict(device.extents), splits=dict(device.splits), inexact={}, ranged=[]
     )
     names, returns, jumps = dict(frame.scope.names), frame.returns, frame.jumps
-    frame.returns, frame.jumps, machine.run.names = [], [], {}
+    frame.returns, frame.jumps, machine.run.names = [], [], []
     try:
         with suppress(Stop):
             arm()
