@@ -63,6 +63,14 @@ def test_an_input_is_traced_to_the_callers_own(tmp_path, body, names):
     assert handed_on(caller, callee, X).names == names
 
 
+def test_self_is_an_input_of_a_function_and_not_of_a_method(tmp_path):
+    function = "def scale_(self):\n    scale(self, 2)\n"
+    project = write_project(tmp_path, {"ops.py": f"{CALLEE}{function}class Layer:\n{indent(function, '    ')}"})
+    callee, plain, layer = project.source(tmp_path / "ops.py").chunks
+    assert handed_on(plain, callee, X).names == {"self"}
+    assert handed_on(layer.methods[0], callee, X).names == set()
+
+
 def test_inputs_merge_by_what_they_need():
     rows = Inputs(frozenset({"z"}), need_only_unit_stride=True)
     assert merged([rows, X, Inputs(frozenset({"y"}))]) == [Inputs(frozenset({"x", "y"})), rows]

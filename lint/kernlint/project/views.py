@@ -53,8 +53,8 @@ def handed_on(caller: Chunk, callee: Chunk, inputs: Inputs) -> Inputs:
     """The caller's own parameters that these inputs come from."""
     if inputs.names is None:
         return inputs
-    names = caller.flow.inputs.intersection(passed(caller, callee, inputs).names) - {"self"}
-    return Inputs(names, inputs.need_only_unit_stride)
+    names = caller.flow.inputs.intersection(passed(caller, callee, inputs).names)
+    return Inputs(names - {"self"} if caller.owner else names, inputs.need_only_unit_stride)
 
 
 def merged(inputs: Iterable[Inputs]) -> list[Inputs]:
