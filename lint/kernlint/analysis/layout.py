@@ -22,7 +22,8 @@ from kernlint.solver.layouts import Layout
 from kernlint.solver.logic import FALSE, TRUE, Cond, all_of, equal, less, nonnegative
 from kernlint.solver.rewrite import Assuming, Substitution, operations, unmarked
 from kernlint.solver.solve import Model, Question
-from kernlint.solver.terms import ONE, ZERO, Expr, Kind, Op, Term, by_serial, const, polynomial
+from kernlint.solver.terms import ONE, ZERO, Expr, Kind, Op, Term, Var, by_serial, const, polynomial
+from kernlint.solver.trust import gates_among
 from kernlint.syntax.nodes import Call
 from kernlint.trace.launch import Access, Launch
 from kernlint.trace.opcodes import Opcode
@@ -134,10 +135,11 @@ def misread(plain: Plain, layouts: tuple[Layout, ...] = _ORDER) -> Misread | Non
     ):
         inside &= less(implied(plain), tensor.sizes[-1])  # Running past a row is a matter of bounds.
     options: list[Cond] = []
+    subject = frozenset(variables)
     if is_strided_by_construction(tensor):
         if not _treats_as_dense(plain, dense):
             return None
-        options = [usual]
+        options, subject = [usual], subject | _unread_layout_tests(plain)
     elif _arrives(plain, Layout.CONTIGUOUS) or (_arrives(plain, Layout.STEPPED) and _arrives(plain, Layout.EXPANDED)):
         options = [
             all_of(equal(var.term, layout) for var in variables) for layout in layouts if _can_show(plain, layout)
@@ -146,10 +148,19 @@ def misread(plain: Plain, layouts: tuple[Layout, ...] = _ORDER) -> Misread | Non
         narrow = Assuming([option])
         goal = narrow(~equal(computed, meant) & inside)
         if goal is not FALSE and not plain.prover.shows(~option if variables else FALSE):
-            answer = solver.find(Question(goal, plain.guard & option, frozenset(variables), thorough=False))
+            answer = solver.find(Question(goal, plain.guard & option, subject, thorough=False))
             if isinstance(answer, Model):
                 return Misread(plain.access, answer, computed, meant)
     return None
+
+
+def _unread_layout_tests(plain: Plain) -> frozenset[Var]:
+    """The unread answers that may tell whether a view has gaps, so that a fault must show whatever they are."""
+    deciding = plain.access.tensor.is_contiguous.vars
+    flags = (var for var in plain.guard.vars | plain.offset.vars if var.kinds == Kind.OPAQUE and var.high == 1)
+    return frozenset(var for var in flags if deciding and deciding <= var.sources) - gates_among(
+        plain.launch.body.facts
+    )
 
 
 def _arrives(plain: Plain, layout: Layout) -> bool:
