@@ -81,7 +81,8 @@ def run_kernel(
         with suppress(Stop):
             invoke(machine, function, Arguments(function.node, [], dict(body.parameters)), is_compiled=True)
         _finish(machine.device, body)
-        # A branch for another rank gives the same sizes other names.
+        # Names from a branch that this launch does not take would mislead: at another rank, `x.shape[1]` is
+        # another size.
         taken = [(term, name) for term, name, path in host_names if not any(body.settle(on) is FALSE for on in path)]
         body.names = {body.settle(term): name for term, name in reversed(taken)}
         body.names |= {body.final(term): name for term, name, _ in reversed(machine.run.names)}

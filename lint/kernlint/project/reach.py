@@ -27,6 +27,7 @@ HELPER_DEPTH = 2
 
 #: `kernel[grid](x` or `kernel[(1,)](`, but not a numbered layer, an entry of a table of functions or `list[int]()`.
 _LAUNCH = re.compile(r"\]\s*\((?:(?!\))|(?<=[,)]\]\())(?<![\"']\]\()(?<![\[-]\d\]\()(?<!\[\d\d\]\()")
+#: The same in raw bytes, where a Markdown link in a comment or docstring, `[text](url)`, matches too.
 _LAUNCH_OR_LINK = re.compile(_LAUNCH.pattern.encode())
 _KEPT_LAUNCH = re.compile(rb"\[\w*grid\w*\]")
 _GRID_ARGUMENT = re.compile(rb"grid\s*=")

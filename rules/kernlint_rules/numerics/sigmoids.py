@@ -15,6 +15,7 @@ from kernlint.trace.launch import Launch
 from kernlint.trace.opcodes import Opcode
 from kernlint.trace.tile import Immediate, Tile
 
+#: A name that may be an exponential's, such as `exp2` or `fast_expf`. `constexpr`, `expert` and `expand` are not.
 _EXP = re.compile(r"(?<!const)exp(?!ert|and)", re.IGNORECASE)
 
 
